@@ -1,0 +1,30 @@
+"""Writing a file so that a failure never harms the one it replaces."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgewise.errors import InputError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` once the block succeeds."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{secrets.token_hex(6)}{''.join(Path(path).suffixes[-2:])}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.is_file():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()

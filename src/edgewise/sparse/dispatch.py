@@ -1,0 +1,33 @@
+"""Which back end runs a kernel. Every back end is a module with the functions of `reference`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from torch import Tensor
+
+from edgewise.sparse import reference
+
+_tuned: dict[str, Any] = {}
+
+
+def backend(tensor: Tensor) -> Any:
+    """The back end for this tensor's device."""
+    if not tensor.is_cpu:
+        return reference
+    if "cpu" not in _tuned:
+        _tuned["cpu"] = import_module("edgewise.sparse.cpu")
+    return _tuned["cpu"]
+
+
+@contextmanager
+def use_reference() -> Iterator[None]:
+    """Run every kernel in plain torch, in all threads, to compare against."""
+    before = dict(_tuned)
+    _tuned["cpu"] = reference
+    try:
+        yield
+    finally:
+        _tuned.clear()
+        _tuned.update(before)

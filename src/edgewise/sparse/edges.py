@@ -1,0 +1,353 @@
+"""`Edges`: the one sparse type that layers see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from edgewise.errors import InputError, unknown
+from edgewise.sparse import checks
+from edgewise.sparse.gradients import maximum, sddmm, softmax, spmm
+from edgewise.sparse.pattern import Matrix, Pattern, remembered
+
+REDUCTIONS = ("sum", "mean", "max", "min")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Edges:
+    """Directed edges from `n_src` sources to `n_dst` destinations, immutable and sorted by destination.
+
+    Build them with `from_pairs`, `from_csr` or `from_matrix`. Every value per edge, given to a method or
+    returned by one, is in the order of `src` and `dst`. Reducing over no neighbours gives zero.
+
+    Attributes:
+        features: A row of numbers per edge.
+        kind: A whole number per edge.
+        offsets: In a batch, the first node of each graph and then the node count.
+        looped_degree: In a block, each source's degree in the whole graph, its self-loop included.
+    """
+
+    matrix: Matrix
+    features: Tensor | None = None
+    kind: Tensor | None = None
+    offsets: Tensor | None = None
+    looped_degree: Tensor | None = None
+    _memo: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        src: Any,
+        dst: Any,
+        n: int | tuple[int, int],
+        weight: Any = None,
+        *,
+        features: Any = None,
+        kind: Any = None,
+    ) -> Edges:
+        """Exactly the edges `src[e] → dst[e]`, on `n` nodes or on `(n_src, n_dst)`."""
+        n_src, n_dst = n if isinstance(n, tuple | list) else (n, n)
+        with torch.inference_mode(False):
+            src, dst = checks.check_pairs(src, dst, n_src, n_dst)
+            pattern, order = Pattern.sort(src, dst, int(n_src), int(n_dst))
+            return cls._checked(pattern, weight, features, kind)._gather(pattern, order)
+
+    @classmethod
+    def from_csr(
+        cls, indptr: Any, src: Any, n_src: int, weight: Any = None, *, features: Any = None, kind: Any = None
+    ) -> Edges:
+        """Edges into each node `i` from `src[indptr[i]:indptr[i + 1]]`."""
+        with torch.inference_mode(False):
+            src = checks.check_index("src", src, checks.check_count("n_src", n_src))
+            pattern = Pattern(checks.check_offsets(indptr, len(src)).to(src.device), src, int(n_src))
+            return cls._checked(pattern, weight, features, kind)
+
+    @classmethod
+    def from_matrix(cls, matrix: Any) -> Edges:
+        """The edges for which `sum(x)` is `matrix @ x`: an entry `[i, j]` is the weight of `j → i`."""
+        csr = checks.as_features(matrix)
+        if csr.layout == torch.strided:
+            csr = checks.as_features(csr.to_sparse_coo())
+        return cls.from_csr(csr.crow_indices(), csr.col_indices(), csr.shape[1], csr.values())
+
+    @classmethod
+    def _checked(cls, pattern: Pattern, weight: Any, features: Any, kind: Any) -> Edges:
+        if kind is not None:
+            kind = checks.check_index("kind", kind, checks.MAX_NODES).to(pattern.device)
+            checks.check_rows("kind", kind, pattern.n_edges, "edge")
+        weight = _numbers("weight", weight, pattern, axes=1)
+        return cls(Matrix(pattern, weight), _numbers("features", features, pattern, axes=2), kind)
+
+    # What they are
+
+    @property
+    def pattern(self) -> Pattern:
+        return self.matrix.pattern
+
+    @property
+    def n_src(self) -> int:
+        return self.matrix.pattern.n_src
+
+    @property
+    def n_dst(self) -> int:
+        return self.matrix.pattern.n_dst
+
+    @property
+    def device(self) -> torch.device:
+        return self.matrix.pattern.device
+
+    @property
+    def src(self) -> Tensor:
+        return self.pattern.src.long()
+
+    @property
+    def dst(self) -> Tensor:
+        return self.pattern.dst().long()
+
+    @property
+    def weight(self) -> Tensor | None:
+        return None if self.matrix.values is None else self.matrix.values.clone()
+
+    @property
+    def memo(self) -> dict[Any, Any] | None:
+        """Where derived edges are kept, unless they would need a gradient."""
+        learned = self.matrix.memo is None or (self.features is not None and self.features.requires_grad)
+        return None if learned else self._memo
+
+    def __len__(self) -> int:
+        return self.matrix.pattern.n_edges
+
+    def __repr__(self) -> str:
+        extras = [name for name in ("weight", "features", "kind") if getattr(self, name) is not None]
+        return f"Edges({', '.join([f'{len(self):,} from {self.n_src:,} to {self.n_dst:,} nodes', *extras])})"
+
+    def degree(self) -> Tensor:
+        """The total weight of the edges into each destination: their number, if they have no weights."""
+        if self.matrix.values is None:
+            return self.pattern.counts().to(torch.get_default_dtype())
+        return self._degree().to(self.matrix.values.dtype)
+
+    # From sources to destinations
+
+    def sum(self, x: Tensor, weight: Tensor | None = None, *, onto: Tensor | None = None) -> Tensor:
+        """`onto[i] + Σ w[e] x[j]`. A `weight` per edge, or per edge and head, multiplies the edges' own."""
+        if weight is None:
+            return spmm(self.matrix, x, onto)
+        checks.check_rows("weight", weight, len(self), "edge")
+        if weight.ndim > 2 or weight.device != self.device:
+            raise InputError("weight must be a vector or an edges × heads matrix, on the edges' device.")
+        if (own := self.matrix.values) is not None:
+            weight = weight * (own if weight.ndim == 1 else own[:, None])
+        return spmm(Matrix(self.pattern, weight), x, onto)
+
+    def mean(self, x: Tensor) -> Tensor:
+        """`Σ w[e] x[j] / Σ w[e]`."""
+        return spmm(self.averaging().matrix, x)
+
+    def max(self, x: Tensor) -> Tensor:
+        """The largest `x[j]` for each feature."""
+        if self.matrix.values is not None:
+            raise InputError("max and min cannot use edge weights. Drop them with edges.with_weight(None).")
+        return maximum(self.pattern, x)
+
+    def min(self, x: Tensor) -> Tensor:
+        """The smallest `x[j]` for each feature."""
+        return -self.max(-x)
+
+    # Between nodes and edges
+
+    def at_src(self, x: Tensor) -> Tensor:
+        """`x[j]` for each edge."""
+        return _spread(self.pattern.src_to_edges(), x)
+
+    def at_dst(self, x: Tensor) -> Tensor:
+        """`x[i]` for each edge. `x` has a row per destination, or per source of a block."""
+        return _spread(self.pattern.dst_to_edges(), self.dst_rows(x))
+
+    def dst_rows(self, x: Tensor) -> Tensor:
+        """The destinations' own rows of `x`. In a block they are its first sources."""
+        return x[: self.n_dst] if x.shape[0] == self.n_src > self.n_dst else x
+
+    def dot(self, at_src: Tensor, at_dst: Tensor) -> Tensor:
+        """`⟨at_src[j], at_dst[i]⟩` for each edge, and for each head if rows are heads × width."""
+        at_dst = self.dst_rows(at_dst)
+        if at_src.ndim < 2 or at_src.shape[1:] != at_dst.shape[1:]:
+            raise InputError(f"Cannot take dot products of rows of {at_src.shape} and {at_dst.shape}.")
+        heads = at_src.shape[1:-1]
+        return sddmm(self.pattern, at_src.flatten(1), at_dst.flatten(1), prod(heads)).view(len(self), *heads)
+
+    def softmax(self, scores: Tensor) -> Tensor:
+        """`exp(scores)`, scaled to sum to one over the edges into each destination."""
+        return softmax(self.pattern, scores)
+
+    def reduce(self, messages: Tensor, how: str = "sum") -> Tensor:
+        """The `sum`, `mean`, `max` or `min` of a message per edge, weighted as those methods are."""
+        if how not in REDUCTIONS:
+            raise unknown("reduction", how, REDUCTIONS)
+        checks.check_rows("messages", messages, len(self), "edge")
+        return getattr(self._per_edge(), how)(messages)
+
+    # Derived edges
+
+    def with_weight(self, weight: Any) -> Edges:
+        """The same edges with these weights, which may need a gradient, or with none."""
+        return self._reweighted(_numbers("weight", weight, self.pattern, axes=1))
+
+    def with_features(self, features: Any) -> Edges:
+        return replace(self, features=_numbers("features", features, self.pattern, axes=2))
+
+    def with_offsets(self, offsets: Any) -> Edges:
+        """The same edges as a batch whose graphs begin at these nodes."""
+        return replace(self, offsets=checks.check_offsets(offsets, self.n_dst).to(self.device))
+
+    @remembered
+    def with_self_loops(self) -> Edges:
+        """With a loop of weight 1 on each destination that has none."""
+        lacking = torch.ones(self.n_dst, dtype=torch.bool, device=self.device)
+        lacking[self.pattern.src[self.pattern.src == self.pattern.dst()]] = False
+        return self._plus_loops(lacking.nonzero()[:, 0]) if lacking.any() else replace(self)
+
+    @remembered
+    def plus_identity(self) -> Edges:
+        """With one more loop of weight 1 on every destination: `A + I`."""
+        return self._plus_loops(torch.arange(self.n_dst, device=self.device))
+
+    @remembered
+    def normalized(self) -> Edges:
+        """`D^-1/2 A D^-1/2` of the edges with self-loops, where `D` holds the weighted in-degrees."""
+        self.refuse_negative_weights()
+        looped, pattern = self.with_self_loops(), self.with_self_loops().pattern
+        if self.looped_degree is None and self.n_src != self.n_dst:
+            raise InputError("Normalising needs the sources' degrees: use a whole graph or a sampled block.")
+        degree = looped._degree() if self.looped_degree is None else self.looped_degree
+        scale = _power(degree, -0.5)
+        return looped._scaled(scale[pattern.src] * scale[pattern.dst()])
+
+    @remembered
+    def averaging(self) -> Edges:
+        """`D^-1 A`: the weights into each destination scaled to sum to one."""
+        self.refuse_negative_weights()
+        return self._scaled(_power(self._degree(), -1)[self.pattern.dst()])
+
+    @remembered
+    def reversed(self) -> Edges:
+        """With every edge turned round."""
+        return replace(self._gather(*self.pattern.transposed()), looped_degree=None)
+
+    @remembered
+    def of_kind(self, kind: int) -> Edges:
+        """Only the edges of one kind. Edges without kinds are all of kind 0."""
+        kinds = torch.zeros_like(self.pattern.src) if self.kind is None else self.kind
+        return replace(self.where(kinds == kind), kind=None)
+
+    def where(self, keep: Tensor) -> Edges:
+        """Only the edges for which `keep` is true."""
+        checks.check_rows("keep", keep, len(self), "edge")
+        kept = keep.nonzero()[:, 0]
+        indptr = torch.searchsorted(kept, self.pattern.indptr)
+        return self._gather(Pattern(indptr, self.pattern.src[kept], self.n_src), kept)
+
+    @remembered
+    def pooling(self) -> Edges:
+        """Edges from each node to its graph: `edges.pooling().mean(x)` has a row per graph of a batch."""
+        offsets = torch.tensor([0, self.n_dst], device=self.device) if self.offsets is None else self.offsets
+        return Edges(Matrix(Pattern(offsets, torch.arange(self.n_dst, device=self.device), self.n_dst)))
+
+    def block(self, pattern: Pattern, entries: Tensor, sources: Tensor) -> Edges:
+        """The edges at `entries`, renumbered as `pattern`, whose sources are these nodes."""
+        return replace(self._gather(pattern, entries), offsets=None, looped_degree=self._looped()[sources])
+
+    def to(self, device: torch.device | str) -> Edges:
+        """The same edges on another device."""
+
+        def move(value: Any) -> Any:
+            if value is not None and value.is_floating_point():
+                return value.to(device, _finest(device, value.dtype))
+            return None if value is None else value.to(device)
+
+        src = move(self.pattern.src)
+        if src is self.pattern.src:
+            return self
+        matrix = Matrix(Pattern(move(self.pattern.indptr), src, self.n_src), move(self.matrix.values))
+        return Edges(matrix, *map(move, (self.features, self.kind, self.offsets, self.looped_degree)))
+
+    @remembered
+    def refuse_negative_weights(self) -> None:
+        """Raise an error that names the first negative weight, if there is one."""
+        if (weight := self.matrix.values) is not None and (weight < 0).any():
+            e = int((weight < 0).nonzero()[0])
+            raise InputError(
+                f"The edge {int(self.src[e])} → {int(self.dst[e])} has weight {weight[e].item():g}, and a "
+                "layer that normalises needs weights of 0 or more. Use their absolute values, or GIN."
+            )
+
+    @remembered
+    def _per_edge(self) -> Edges:
+        return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values))
+
+    @remembered
+    def _looped(self) -> Tensor:
+        return self.with_self_loops()._degree() if self.looped_degree is None else self.looped_degree
+
+    def _degree(self) -> Tensor:
+        dtype = _finest(self.device)
+        if self.matrix.values is None:
+            return self.pattern.counts().to(dtype)
+        return spmm(Matrix(self.pattern.edges_to_dst()), self.matrix.values.to(dtype))
+
+    def _reweighted(self, weight: Tensor | None) -> Edges:
+        return replace(self, matrix=Matrix(self.pattern, weight))
+
+    def _scaled(self, factor: Tensor) -> Edges:
+        return self._reweighted(factor if self.matrix.values is None else factor * self.matrix.values)
+
+    def _gather(self, pattern: Pattern, entries: Tensor, padding: int = 0) -> Edges:
+        """Edges on `pattern` with the values at `entries`, after `padding` neutral values are appended."""
+
+        def pick(values: Tensor | None, neutral: int) -> Tensor | None:
+            if values is not None and padding:
+                values = torch.cat([values, values.new_full((padding, *values.shape[1:]), neutral)])
+            return None if values is None else values.index_select(0, entries)
+
+        matrix = Matrix(pattern, pick(self.matrix.values, 1))
+        return replace(self, matrix=matrix, features=pick(self.features, 0), kind=pick(self.kind, 0))
+
+    def _plus_loops(self, nodes: Tensor) -> Edges:
+        if self.n_dst > self.n_src:
+            raise InputError("Self-loops need every destination to be a source too.")
+        src, dst = (torch.cat([ends, nodes.int()]) for ends in (self.pattern.src, self.pattern.dst()))
+        return self._gather(*Pattern.sort(src, dst, self.n_src, self.n_dst), padding=len(nodes))
+
+
+def _numbers(name: str, values: Any, pattern: Pattern, axes: int) -> Tensor | None:
+    """A checked floating-point copy of one number, or one row of numbers, per edge."""
+    if values is None:
+        return None
+    numbers = checks.as_tensor(name, values)
+    checks.check_rows(name, numbers, pattern.n_edges, "edge")
+    if numbers.ndim > axes:
+        raise InputError(f"{name} has shape {tuple(numbers.shape)}, which is too many axes.")
+    checks.check_finite(name, numbers)
+    dtype = numbers.dtype if numbers.is_floating_point() else torch.get_default_dtype()
+    numbers = numbers.to(pattern.device, _finest(pattern.device, dtype), copy=True)
+    return numbers[:, None] if numbers.ndim < axes else numbers
+
+
+def _finest(device: torch.device | str, dtype: torch.dtype = torch.float64) -> torch.dtype:
+    """`dtype`, unless that is float64 on Apple's GPUs, which lack it."""
+    return torch.float32 if dtype == torch.float64 and torch.device(device).type == "mps" else dtype
+
+
+def _power(degree: Tensor, exponent: float) -> Tensor:
+    """`degree ** exponent`, with zero for a degree of zero, in the gradient too."""
+    return degree.where(degree > 0, 1).pow(exponent).where(degree > 0, 0)
+
+
+def _spread(pattern: Pattern, x: Tensor) -> Tensor:
+    """A gather, whose gradient as a sparse product needs no atomic additions."""
+    checks.check_rows("The input", x, pattern.n_src, "node")
+    return spmm(Matrix(pattern), x) if x.is_floating_point() else x[pattern.src]

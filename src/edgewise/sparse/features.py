@@ -1,0 +1,50 @@
+"""Feature matrices that may be sparse. A sparse one is a `Matrix` from features to nodes."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
+
+from edgewise.sparse.checks import as_features, check_count, check_index, check_offsets, csr_tensor
+from edgewise.sparse.pattern import Matrix, Pattern, ranges
+
+_patterns = WeakIdKeyDictionary()
+
+
+def as_matrix(x: Tensor) -> Matrix:
+    """A sparse tensor as a `Matrix`. Its indices are checked once; its values are read on every call."""
+    csr = x if x.layout == torch.sparse_csr else as_features(x)
+    stamp = None if x.is_inference() else x._version
+    known_stamp, pattern = _patterns.get(x, (None, None))
+    if stamp is None or stamp != known_stamp:
+        with torch.inference_mode(False):
+            width = check_count("The number of features", csr.shape[1])
+            columns = check_index("column", csr.col_indices(), width)
+            pattern = Pattern(check_offsets(csr.crow_indices(), len(columns)), columns, width)
+        _patterns[x] = stamp, pattern
+    return Matrix(pattern, csr.values())
+
+
+def take_rows(x: Tensor, rows: Tensor) -> Tensor:
+    """`x[rows]`, dense or CSR."""
+    if x.layout == torch.strided:
+        return x.index_select(0, rows)
+    indptr, entries = ranges(x.crow_indices(), rows)
+    return csr_tensor(indptr, x.col_indices()[entries], x.values()[entries], (len(rows), x.shape[1]))
+
+
+def stack_rows(parts: Sequence[Tensor]) -> Tensor:
+    """`torch.cat`, which stays sparse if any part is."""
+    if all(part.layout == torch.strided for part in parts):
+        return torch.cat(list(parts))
+    return as_features(torch.cat([part.to_sparse_coo() for part in parts]))
+
+
+def densified(x: Tensor | Matrix) -> Tensor:
+    """`x` as a dense tensor, for the few operations that have no sparse form."""
+    if isinstance(x, Tensor):
+        return x if x.layout == torch.strided else x.to_dense()
+    A, values = x.pattern, cast(Tensor, x.values)
+    return values.new_zeros(A.n_dst, A.n_src).index_put((A.dst(), A.src), values, accumulate=True)

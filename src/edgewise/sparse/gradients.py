@@ -1,0 +1,165 @@
+"""The three sparse kernels with their shapes, empty cases and gradients, once for every back end.
+
+Each gradient is written in terms of the kernels themselves, so derivatives of any order follow.
+"""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+from edgewise.errors import InputError
+from edgewise.sparse.checks import check_rows
+from edgewise.sparse.dispatch import backend
+from edgewise.sparse.pattern import Matrix, Pattern
+
+FULL_PRECISION = (torch.float32, torch.float64)
+
+
+def widened(x: Tensor) -> Tensor:
+    """`x` in a type that sums accurately: float32 unless it is float64."""
+    return x if x.dtype in FULL_PRECISION else x.float()
+
+
+def narrowed(out: Tensor, like: Tensor) -> Tensor:
+    """A result back in its input's half precision."""
+    return out if out.dtype == like.dtype or not like.is_floating_point() else out.to(like.dtype)
+
+
+def needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+
+
+def check_operand(A: Pattern, x: Tensor, n: int, each: str) -> None:
+    check_rows("The input", x, n, each)
+    if x.device != A.device:
+        raise InputError(f"The edges are on {A.device} and the input is on {x.device}. Use edges.to(device).")
+    if x.layout != torch.strided or x.is_complex():
+        raise InputError("The input must be a dense tensor of real numbers.")
+
+
+def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
+    """`out[i] = onto[i] + Σ w[e] x[j]`. With a column of `w` per head, a row of `x` splits among them.
+
+    `onto` has the result's shape, or that of one of its rows.
+    """
+    pattern = A.pattern
+    check_operand(pattern, x, pattern.n_src, "source node")
+    wide = widened(x)
+    A = A.cast(wide.dtype)
+    width = prod(x.shape[1:])
+    if A.values is not None and A.values.ndim == 2:
+        _check_heads(width, A.values.shape[1])
+    if onto is not None:
+        if onto.shape not in (x.shape[1:], (pattern.n_dst, *x.shape[1:])):
+            raise InputError(f"Cannot add sums of shape {(pattern.n_dst, *x.shape[1:])} onto {onto.shape}.")
+        onto = onto.to(wide.dtype)
+    if x.ndim != 2:
+        wide = wide.reshape(pattern.n_src, width)
+        onto = None if onto is None else onto.reshape(*onto.shape[: onto.ndim - x.ndim + 1], width)
+    if needs_gradient(A.values, wide, onto):
+        out = _Spmm.apply(A, A.values, wide, onto)
+    else:
+        out = _spmm(pattern, A.values, wide, onto)
+    return narrowed(out if x.ndim == 2 else out.reshape(pattern.n_dst, *x.shape[1:]).clone(), x)
+
+
+def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int = 1) -> Tensor:
+    """`out[e, h] = ⟨a[j, h], b[i, h]⟩`, for matrices whose rows split among the heads."""
+    check_operand(A, a, A.n_src, "source node")
+    check_operand(A, b, A.n_dst, "destination node")
+    if a.shape[1:] != b.shape[1:]:
+        raise InputError(f"Cannot take dot products of rows of shape {a.shape[1:]} and {b.shape[1:]}.")
+    _check_heads(a.shape[1], heads)
+    dtype = torch.promote_types(widened(a).dtype, widened(b).dtype)
+    out = _Sddmm.apply(A, a.to(dtype), b.to(dtype), heads)
+    return narrowed(out, a) if a.dtype == b.dtype else out
+
+
+def maximum(A: Pattern, x: Tensor) -> Tensor:
+    """The largest source value per row and feature. One source wins a tie and takes the whole gradient."""
+    check_operand(A, x, A.n_src, "source node")
+    if not A.n_edges or not x.numel():
+        return spmm(Matrix(A), x)
+    flat = x.reshape(A.n_src, -1)
+    exact = widened(flat) if x.is_floating_point() else flat.double()
+    winners = backend(x).argmax(A, exact.detach().contiguous())
+    out = (exact if x.is_floating_point() else flat).gather(0, winners)
+    return narrowed(out.where(A.counts()[:, None] > 0, 0).view(A.n_dst, *x.shape[1:]), x)
+
+
+def softmax(A: Pattern, scores: Tensor) -> Tensor:
+    """Scores per edge, normalised over each destination. A row of minus infinities gives zeros."""
+    into, back = A.edges_to_dst(), Matrix(A.dst_to_edges())
+    check_operand(A, scores, A.n_edges, "edge")
+    limits = torch.finfo(widened(scores).dtype)
+    wide = widened(scores).clamp(max=limits.max)
+    top = maximum(into, wide.detach()).clamp(min=limits.min)
+    powers = (wide - spmm(back, top)).exp()
+    total = spmm(Matrix(into), powers)
+    return narrowed(powers / spmm(back, total.where(total > 0, 1)), scores)
+
+
+def gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:
+    """The gradient of what a product was added onto: a matrix, or one row that served them all."""
+    if len(shape) == 2:
+        return grad
+    kernels = backend(grad)
+    if not kernels.FUSED or torch.is_grad_enabled() or not grad.numel():
+        return grad.sum(0)
+    return kernels.column_sums(grad.contiguous())
+
+
+def _check_heads(width: int, heads: int) -> None:
+    if heads < 1 or width % heads:
+        raise InputError(f"{heads} heads do not divide a width of {width}.")
+
+
+def _spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
+    if not A.n_edges or not x.shape[1]:
+        out = x.new_zeros(A.n_dst, x.shape[1])
+        return out if onto is None else out.add_(onto)
+    return backend(x).spmm(A, w, x.contiguous(), onto)
+
+
+class _Spmm(Function):
+    @staticmethod
+    def forward(ctx: Any, A: Matrix, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
+        _, for_w, for_x, for_onto = ctx.needs_input_grad
+        if for_x:
+            A.pattern.transposed()
+        ctx.A, ctx.onto_shape = A, onto.shape if for_onto and onto is not None else None
+        ctx.save_for_backward(x if for_w else None)
+        return _spmm(A.pattern, w, x, onto)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        _, for_w, for_x, for_onto = ctx.needs_input_grad
+        A, grad_w = ctx.A, None
+        if for_w:
+            heads = prod(A.values.shape[1:])
+            grad_w = sddmm(A.pattern, ctx.saved_tensors[0], grad, heads).view(A.values.shape)
+        grad_x = spmm(A.transposed(), grad) if for_x else None
+        return None, grad_w, grad_x, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
+
+
+class _Sddmm(Function):
+    @staticmethod
+    def forward(ctx: Any, A: Pattern, a: Tensor, b: Tensor, heads: int) -> Tensor:
+        if ctx.needs_input_grad[1]:
+            A.transposed()
+        ctx.A = A
+        ctx.save_for_backward(a, b)
+        if not A.n_edges or not a.shape[1]:
+            return a.new_zeros(A.n_edges, heads)
+        return backend(a).sddmm(A, a.contiguous(), b.contiguous(), heads)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (a, b), (_, for_a, for_b, _) = ctx.saved_tensors, ctx.needs_input_grad
+        A = Matrix(ctx.A, grad)
+        return None, spmm(A.transposed(), b) if for_a else None, spmm(A, a) if for_b else None, None
