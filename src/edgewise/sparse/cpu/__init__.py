@@ -1,0 +1,1 @@
+from edgewise.sparse.reference import *
