@@ -26,7 +26,9 @@ class EdgewiseWarning(UserWarning):
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest spelling or the choices."""
     choices = list(known)
-    if close := difflib.get_close_matches(str(name), choices, n=1):
+    letters = sorted(str(name).lower())  # another case, or two letters swapped
+    same = [choice for choice in choices if sorted(choice.lower()) == letters]
+    if close := same or difflib.get_close_matches(str(name), choices, n=1):
         return InputError(f"There is no {what} {name!r}. Did you mean {close[0]!r}?")
     shown = ", ".join(choices[:12]) + (", ..." if len(choices) > 12 else "")
     return InputError(f"There is no {what} {name!r}." + (f" Choose from: {shown}." if choices else ""))

@@ -1,1 +1,158 @@
-class Settings: ...
+"""How to build and train a model."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from math import inf, isfinite
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Literal, Self, get_args, get_origin
+
+from edgewise.errors import InputError, unknown
+
+# The lowest and highest value of each number. Sizes have a ceiling so that a slip is refused at once.
+_RANGES = {
+    "hidden": (1, 2**16),
+    "layers": (1, 1024),
+    "heads": (1, 1024),
+    "encoder": (0, 64),
+    "decoder": (0, 64),
+    "dropout": (0, 0.99),
+    "input_dropout": (0, 0.99),
+    "attention_dropout": (0, 0.99),
+    "lr": (1e-12, 100),
+    "epochs": (1, inf),
+    "patience": (1, inf),
+    "seed": (0, 2**32 - 1),
+    "runs": (1, 10_000),
+    "folds": (2, 1000),
+    "trials": (1, inf),
+    "budget": (1e-3, inf),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Hyperparameters. One that is left unset takes its value from the model's recipe.
+
+    Attributes:
+        model: `auto` to search, or the name of a layer such as gcn, sage, gat or gin.
+        hidden: The width of the hidden layers.
+        layers: How many layers read the edges.
+        heads: Attention heads, which must divide the width.
+        aggregation: How a node pools its neighbours.
+        norm: The normalisation before each activation.
+        residual: How each hidden layer's input is added to its output.
+        activation: The function between layers.
+        encoder: Linear maps before the layers.
+        decoder: Linear maps after the layers.
+        dropout: The share of hidden values dropped in training.
+        input_dropout: The share of features dropped in training.
+        attention_dropout: The share of attention weights dropped in training.
+        scaling: How a feature matrix is scaled: each row to sum to one, or each column to unit spread.
+        optimizer: The update rule.
+        lr: The learning rate.
+        weight_decay: The L2 penalty.
+        first_decay: The L2 penalty of the first layer that reads the edges, if it differs.
+        layer_decay: The L2 penalty of all the layers that read the edges, if it differs.
+        epochs: The most passes over the training rows.
+        patience: Stop after so many epochs without a better validation result.
+        monitor: What picks the best epoch: the validation score or the validation loss.
+        budget: Seconds for each run. `auto` takes 60; a named model has no limit unless given one.
+        split: A column, or shares such as 70/10/20. By default the published split, else a random one.
+        folds: Cross-validate over so many folds.
+        target_kind: Whether the target holds classes, a number, or a list of labels per row.
+        runs: Repeat over so many seeds, and over the published splits where there are several.
+        seed: The first run's seed.
+        device: Such as cpu, cuda or mps.
+    """
+
+    model: str = "auto"
+    hidden: int | None = None
+    layers: int | None = None
+    heads: int | None = None
+    aggregation: Literal["mean", "sum", "max", "min"] | None = None
+    norm: Literal["none", "batch", "layer"] | None = None
+    residual: Literal["none", "identity", "linear"] | None = None
+    activation: Literal["relu", "elu", "gelu", "tanh"] | None = None
+    encoder: int | None = None
+    decoder: int | None = None
+    dropout: float | None = None
+    input_dropout: float | None = None
+    attention_dropout: float | None = None
+    scaling: Literal["auto", "rows", "standard", "none"] | None = None
+    optimizer: Literal["adam", "adamw", "sgd", "rmsprop"] | None = None
+    lr: float | None = None
+    weight_decay: float | None = None
+    first_decay: float | None = None
+    layer_decay: float | None = None
+    epochs: int | None = None
+    patience: int | None = None
+    monitor: Literal["score", "loss"] | None = None
+    budget: float | None = None
+    split: str | None = None
+    folds: int | None = None
+    target_kind: Literal["auto", "classes", "number", "labels"] = "auto"
+    runs: int = 1
+    seed: int = 0
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.residual, bool):
+            object.__setattr__(self, "residual", "identity" if self.residual else "none")
+        for field in fields(self):
+            if (value := getattr(self, field.name)) is not None or field.default is not None:
+                object.__setattr__(self, field.name, _checked(field.name, field.type, value))
+
+    def replace(self, **values: Any) -> Self:
+        """A copy with these values."""
+        names = [field.name for field in fields(self)]
+        for name in values.keys() - names:
+            raise unknown("setting", name, names)
+        return replace(self, **values)
+
+    def filled(self, defaults: Mapping[str, Any]) -> Self:
+        """A copy in which whatever is unset takes its value from `defaults`."""
+        return self.replace(**{k: value for k, value in defaults.items() if getattr(self, k, None) is None})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The values that differ from the defaults, as keywords or TOML keys."""
+        return {name: value for name, value in asdict(self).items() if value != getattr(Settings, name)}
+
+    @classmethod
+    def from_toml(cls, path: str | Path) -> Self:
+        """The settings in a file of `name = value` lines."""
+        try:
+            values = tomllib.loads(Path(path).read_text("utf-8-sig"))
+            return cls().replace(**{name.replace("-", "_"): value for name, value in values.items()})
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot use the settings in {path}: {error}") from error
+
+
+def _checked(name: str, annotation: Any, value: Any) -> Any:
+    """`value` as the plain type that its field is declared with."""
+    kind = annotation if get_origin(annotation) in (None, Literal) else get_args(annotation)[0]
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise unknown(name, value, get_args(kind))
+        return value
+    if get_origin(kind) is tuple:
+        return tuple(_checked(name, int, each) for each in _numbers(value))
+    if kind is str:
+        return "/".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if kind is bool:
+        if not isinstance(value, bool):
+            raise InputError(f"{name} must be true or false, not {value!r}.")
+        return value
+    low, high = _RANGES.get(name, (0, inf))
+    is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    if not (is_number and isfinite(value) and low <= value <= high):
+        span = f"of at least {low:g}" if high == inf else f"from {low:g} to {high:,}"
+        raise InputError(f"{name} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
+    return kind(value)
+
+
+def _numbers(value: Any) -> list[Any]:
+    """A list as it is, or the whole numbers in a text such as `15,10`."""
+    parts = value if isinstance(value, list | tuple) else str(value).split(",")
+    return [int(part) if str(part).strip().removeprefix("-").isdecimal() else part for part in parts]

@@ -34,7 +34,9 @@ def as_features(x: Any) -> Tensor:
     if hasattr(x, "tocsr"):
         x = x.tocsr(copy=True)
         x.sum_duplicates()
-        return csr_tensor(as_tensor("x", x.indptr), as_tensor("x", x.indices), as_tensor("x", x.data), x.shape)
+        return csr_tensor(
+            as_tensor("x", x.indptr), as_tensor("x", x.indices), as_tensor("x", x.data), x.shape
+        )
     x = as_tensor("x", x)
     if x.ndim not in (1, 2):
         raise InputError(f"x must have a row for each node and a column for each feature, not {x.ndim} axes.")
@@ -93,3 +95,9 @@ def check_finite(name: str, values: Tensor) -> None:
     if not (finite := values.isfinite()).all():
         at = tuple((~finite).nonzero()[0].tolist())
         raise InputError(f"Edge {at[0]} has {name} {values[at].item()}; it must be a finite number.")
+
+
+def head_width(width: int, heads: int) -> int:
+    if heads < 1 or width % heads:
+        raise InputError(f"{heads} heads do not divide a width of {width}.")
+    return width // heads

@@ -11,7 +11,9 @@ from torch import Tensor
 
 from edgewise.errors import InputError, unknown
 from edgewise.sparse import checks
-from edgewise.sparse.gradients import maximum, sddmm, softmax, spmm
+from edgewise.sparse.attention import additive_softmax, softmax
+from edgewise.sparse.features import first_rows
+from edgewise.sparse.gradients import maximum, sddmm, spmm
 from edgewise.sparse.pattern import Matrix, Pattern, remembered
 
 REDUCTIONS = ("sum", "mean", "max", "min")
@@ -28,14 +30,14 @@ class Edges:
         features: A row of numbers per edge.
         kind: A whole number per edge.
         offsets: In a batch, the first node of each graph and then the node count.
-        looped_degree: In a block, each source's degree in the whole graph, its self-loop included.
+        origin: In a block, the whole graph's edges and the node there that each source is.
     """
 
     matrix: Matrix
     features: Tensor | None = None
     kind: Tensor | None = None
     offsets: Tensor | None = None
-    looped_degree: Tensor | None = None
+    origin: tuple[Edges, Tensor] | None = None
     _memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -144,14 +146,14 @@ class Edges:
             weight = weight * (own if weight.ndim == 1 else own[:, None])
         return spmm(Matrix(self.pattern, weight), x, onto)
 
-    def mean(self, x: Tensor) -> Tensor:
-        """`Σ w[e] x[j] / Σ w[e]`."""
-        return spmm(self.averaging().matrix, x)
+    def mean(self, x: Tensor, *, onto: Tensor | None = None) -> Tensor:
+        """`onto[i] + Σ w[e] x[j] / Σ w[e]`."""
+        return spmm(self.averaging().matrix, x, onto)
 
     def max(self, x: Tensor) -> Tensor:
         """The largest `x[j]` for each feature."""
         if self.matrix.values is not None:
-            raise InputError("max and min cannot use edge weights. Drop them with edges.with_weight(None).")
+            raise InputError("max and min cannot use edge weights. Drop them with edges.unweighted().")
         return maximum(self.pattern, x)
 
     def min(self, x: Tensor) -> Tensor:
@@ -170,7 +172,7 @@ class Edges:
 
     def dst_rows(self, x: Tensor) -> Tensor:
         """The destinations' own rows of `x`. In a block they are its first sources."""
-        return x[: self.n_dst] if x.shape[0] == self.n_src > self.n_dst else x
+        return first_rows(x, self.n_dst) if x.shape[0] == self.n_src > self.n_dst else x
 
     def dot(self, at_src: Tensor, at_dst: Tensor) -> Tensor:
         """`⟨at_src[j], at_dst[i]⟩` for each edge, and for each head if rows are heads × width."""
@@ -184,6 +186,15 @@ class Edges:
         """`exp(scores)`, scaled to sum to one over the edges into each destination."""
         return softmax(self.pattern, scores)
 
+    def attention(self, scores: Tensor) -> Tensor:
+        """`w[e] exp(scores[e])` per head, scaled likewise: an edge of weight 2 counts as two edges."""
+        bias = self._log_weight()
+        return self.softmax(scores if bias is None else scores + bias.to(scores.dtype)[:, None])
+
+    def additive_attention(self, at_src: Tensor, at_dst: Tensor, slope: float = 0.2) -> Tensor:
+        """The `attention` of `LeakyReLU(at_src[j] + at_dst[i])`, in one kernel."""
+        return additive_softmax(self.pattern, at_src, self.dst_rows(at_dst), slope, self._log_weight())
+
     def reduce(self, messages: Tensor, how: str = "sum") -> Tensor:
         """The `sum`, `mean`, `max` or `min` of a message per edge, weighted as those methods are."""
         if how not in REDUCTIONS:
@@ -196,6 +207,10 @@ class Edges:
     def with_weight(self, weight: Any) -> Edges:
         """The same edges with these weights, which may need a gradient, or with none."""
         return self._reweighted(_numbers("weight", weight, self.pattern, axes=1))
+
+    @remembered
+    def unweighted(self) -> Edges:
+        return self._reweighted(None)
 
     def with_features(self, features: Any) -> Edges:
         return replace(self, features=_numbers("features", features, self.pattern, axes=2))
@@ -221,10 +236,9 @@ class Edges:
         """`D^-1/2 A D^-1/2` of the edges with self-loops, where `D` holds the weighted in-degrees."""
         self.refuse_negative_weights()
         looped, pattern = self.with_self_loops(), self.with_self_loops().pattern
-        if self.looped_degree is None and self.n_src != self.n_dst:
+        if self.origin is None and self.n_src != self.n_dst:
             raise InputError("Normalising needs the sources' degrees: use a whole graph or a sampled block.")
-        degree = looped._degree() if self.looped_degree is None else self.looped_degree
-        scale = _power(degree, -0.5)
+        scale = _power(self._looped_degree(), -0.5)
         return looped._scaled(scale[pattern.src] * scale[pattern.dst()])
 
     @remembered
@@ -236,13 +250,21 @@ class Edges:
     @remembered
     def reversed(self) -> Edges:
         """With every edge turned round."""
-        return replace(self._gather(*self.pattern.transposed()), looped_degree=None)
+        return replace(self._gather(*self.pattern.transposed()), origin=None)
 
     @remembered
     def of_kind(self, kind: int) -> Edges:
         """Only the edges of one kind. Edges without kinds are all of kind 0."""
         kinds = torch.zeros_like(self.pattern.src) if self.kind is None else self.kind
-        return replace(self.where(kinds == kind), kind=None)
+        origin = self.origin and (self.origin[0].of_kind(kind), self.origin[1])
+        return replace(self.where(kinds == kind), kind=None, origin=origin)
+
+    @remembered
+    def by_kind(self, kinds: int) -> list[Edges]:
+        """The edges of each of so many kinds, which must cover them all."""
+        if self.kind is not None and len(self) and (most := int(self.kind.max())) >= kinds:
+            raise InputError(f"An edge has kind {most}, and the layer was made with kinds={kinds}.")
+        return [self.of_kind(kind) for kind in range(kinds)]
 
     def where(self, keep: Tensor) -> Edges:
         """Only the edges for which `keep` is true."""
@@ -259,7 +281,7 @@ class Edges:
 
     def block(self, pattern: Pattern, entries: Tensor, sources: Tensor) -> Edges:
         """The edges at `entries`, renumbered as `pattern`, whose sources are these nodes."""
-        return replace(self._gather(pattern, entries), offsets=None, looped_degree=self._looped()[sources])
+        return replace(self._gather(pattern, entries), offsets=None, origin=(self, sources))
 
     def to(self, device: torch.device | str) -> Edges:
         """The same edges on another device."""
@@ -273,7 +295,7 @@ class Edges:
         if src is self.pattern.src:
             return self
         matrix = Matrix(Pattern(move(self.pattern.indptr), src, self.n_src), move(self.matrix.values))
-        return Edges(matrix, *map(move, (self.features, self.kind, self.offsets, self.looped_degree)))
+        return Edges(matrix, *map(move, (self.features, self.kind, self.offsets)), self.origin)
 
     @remembered
     def refuse_negative_weights(self) -> None:
@@ -290,8 +312,17 @@ class Edges:
         return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values))
 
     @remembered
-    def _looped(self) -> Tensor:
-        return self.with_self_loops()._degree() if self.looped_degree is None else self.looped_degree
+    def _looped_degree(self) -> Tensor:
+        if self.origin is None:
+            return self.with_self_loops()._degree()
+        whole, nodes = self.origin
+        return whole._looped_degree()[nodes].to(self.device, _finest(self.device))
+
+    @remembered
+    def _log_weight(self) -> Tensor | None:
+        self.refuse_negative_weights()
+        w = self.matrix.values
+        return None if w is None else w.where(w > 0, 1).log().where(w > 0, -torch.inf)
 
     def _degree(self) -> Tensor:
         dtype = _finest(self.device)

@@ -1,7 +1,6 @@
 """Feature matrices that may be sparse. A sparse one is a `Matrix` from features to nodes."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import torch
 from torch import Tensor
@@ -16,7 +15,7 @@ _patterns = WeakIdKeyDictionary()
 def as_matrix(x: Tensor) -> Matrix:
     """A sparse tensor as a `Matrix`. Its indices are checked once; its values are read on every call."""
     csr = x if x.layout == torch.sparse_csr else as_features(x)
-    stamp = None if x.is_inference() else x._version
+    stamp = _stamp(x)
     known_stamp, pattern = _patterns.get(x, (None, None))
     if stamp is None or stamp != known_stamp:
         with torch.inference_mode(False):
@@ -25,6 +24,29 @@ def as_matrix(x: Tensor) -> Matrix:
             pattern = Pattern(check_offsets(csr.crow_indices(), len(columns)), columns, width)
         _patterns[x] = stamp, pattern
     return Matrix(pattern, csr.values())
+
+
+def with_values(x: Tensor, pattern: Pattern, values: Tensor) -> Tensor:
+    """The sparse `x`, whose pattern is known, with other values."""
+    csr = x if x.layout == torch.sparse_csr else as_features(x)
+    out = csr_tensor(csr.crow_indices(), csr.col_indices(), values, (x.shape[0], x.shape[1]))
+    _patterns[out] = _stamp(out), pattern
+    return out
+
+
+def first_rows(x: Tensor, n: int) -> Tensor:
+    """`x[:n]`, dense or sparse."""
+    if x.layout == torch.strided:
+        return x[:n]
+    csr, pattern = as_features(x), as_matrix(x).pattern.first_rows(n)
+    end = pattern.n_edges
+    out = csr_tensor(pattern.indptr, csr.col_indices()[:end], csr.values()[:end], (n, x.shape[1]))
+    _patterns[out] = _stamp(out), pattern
+    return out
+
+
+def _stamp(x: Tensor) -> int | None:
+    return None if x.is_inference() else x._version
 
 
 def take_rows(x: Tensor, rows: Tensor) -> Tensor:
@@ -42,9 +64,6 @@ def stack_rows(parts: Sequence[Tensor]) -> Tensor:
     return as_features(torch.cat([part.to_sparse_coo() for part in parts]))
 
 
-def densified(x: Tensor | Matrix) -> Tensor:
+def densified(x: Tensor) -> Tensor:
     """`x` as a dense tensor, for the few operations that have no sparse form."""
-    if isinstance(x, Tensor):
-        return x if x.layout == torch.strided else x.to_dense()
-    A, values = x.pattern, cast(Tensor, x.values)
-    return values.new_zeros(A.n_dst, A.n_src).index_put((A.dst(), A.src), values, accumulate=True)
+    return x if x.layout == torch.strided else x.to_dense()

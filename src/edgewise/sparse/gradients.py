@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.autograd import Function
 
 from edgewise.errors import InputError
-from edgewise.sparse.checks import check_rows
+from edgewise.sparse.checks import check_rows, head_width
 from edgewise.sparse.dispatch import backend
 from edgewise.sparse.pattern import Matrix, Pattern
 
@@ -53,7 +53,7 @@ def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
     A = A.cast(wide.dtype)
     width = prod(x.shape[1:])
     if A.values is not None and A.values.ndim == 2:
-        _check_heads(width, A.values.shape[1])
+        head_width(width, A.values.shape[1])
     if onto is not None:
         if onto.shape not in (x.shape[1:], (pattern.n_dst, *x.shape[1:])):
             raise InputError(f"Cannot add sums of shape {(pattern.n_dst, *x.shape[1:])} onto {onto.shape}.")
@@ -65,7 +65,7 @@ def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
         out = _Spmm.apply(A, A.values, wide, onto)
     else:
         out = _spmm(pattern, A.values, wide, onto)
-    return narrowed(out if x.ndim == 2 else out.reshape(pattern.n_dst, *x.shape[1:]).clone(), x)
+    return narrowed(out if x.ndim == 2 else out.reshape(pattern.n_dst, *x.shape[1:]), x)
 
 
 def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int = 1) -> Tensor:
@@ -74,7 +74,7 @@ def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int = 1) -> Tensor:
     check_operand(A, b, A.n_dst, "destination node")
     if a.shape[1:] != b.shape[1:]:
         raise InputError(f"Cannot take dot products of rows of shape {a.shape[1:]} and {b.shape[1:]}.")
-    _check_heads(a.shape[1], heads)
+    head_width(a.shape[1], heads)
     dtype = torch.promote_types(widened(a).dtype, widened(b).dtype)
     out = _Sddmm.apply(A, a.to(dtype), b.to(dtype), heads)
     return narrowed(out, a) if a.dtype == b.dtype else out
@@ -92,18 +92,6 @@ def maximum(A: Pattern, x: Tensor) -> Tensor:
     return narrowed(out.where(A.counts()[:, None] > 0, 0).view(A.n_dst, *x.shape[1:]), x)
 
 
-def softmax(A: Pattern, scores: Tensor) -> Tensor:
-    """Scores per edge, normalised over each destination. A row of minus infinities gives zeros."""
-    into, back = A.edges_to_dst(), Matrix(A.dst_to_edges())
-    check_operand(A, scores, A.n_edges, "edge")
-    limits = torch.finfo(widened(scores).dtype)
-    wide = widened(scores).clamp(max=limits.max)
-    top = maximum(into, wide.detach()).clamp(min=limits.min)
-    powers = (wide - spmm(back, top)).exp()
-    total = spmm(Matrix(into), powers)
-    return narrowed(powers / spmm(back, total.where(total > 0, 1)), scores)
-
-
 def gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:
     """The gradient of what a product was added onto: a matrix, or one row that served them all."""
     if len(shape) == 2:
@@ -114,16 +102,18 @@ def gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:
     return kernels.column_sums(grad.contiguous())
 
 
-def _check_heads(width: int, heads: int) -> None:
-    if heads < 1 or width % heads:
-        raise InputError(f"{heads} heads do not divide a width of {width}.")
-
-
 def _spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
     if not A.n_edges or not x.shape[1]:
         out = x.new_zeros(A.n_dst, x.shape[1])
         return out if onto is None else out.add_(onto)
     return backend(x).spmm(A, w, x.contiguous(), onto)
+
+
+def _transposed(A: Matrix) -> Matrix:
+    """The transpose. Values that change at each step are reordered by a kernel, which fetches ahead."""
+    if A.values is None or (A.memo is not None and A.values.ndim == 1):
+        return A.transposed()
+    return Matrix(A.pattern.transposed()[0], spmm(Matrix(A.pattern.edges_to_transposed()), A.values))
 
 
 class _Spmm(Function):
@@ -143,7 +133,7 @@ class _Spmm(Function):
         if for_w:
             heads = prod(A.values.shape[1:])
             grad_w = sddmm(A.pattern, ctx.saved_tensors[0], grad, heads).view(A.values.shape)
-        grad_x = spmm(A.transposed(), grad) if for_x else None
+        grad_x = spmm(_transposed(A), grad) if for_x else None
         return None, grad_w, grad_x, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 
 
@@ -162,4 +152,4 @@ class _Sddmm(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (a, b), (_, for_a, for_b, _) = ctx.saved_tensors, ctx.needs_input_grad
         A = Matrix(ctx.A, grad)
-        return None, spmm(A.transposed(), b) if for_a else None, spmm(A, a) if for_b else None, None
+        return None, spmm(_transposed(A), b) if for_a else None, spmm(A, a) if for_b else None, None

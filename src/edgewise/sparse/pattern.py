@@ -64,7 +64,12 @@ class Pattern:
     @remembered
     def transposed(self) -> tuple[Pattern, Tensor]:
         """The pattern with every edge reversed, and each reversed edge's position in this one."""
-        return Pattern.sort(self.dst(), self.src, self.n_dst, self.n_src)
+        pattern, order = Pattern.sort(self.dst(), self.src, self.n_dst, self.n_src)
+        return pattern, order.int() if self.n_edges < 2**31 else order
+
+    @remembered
+    def first_rows(self, n: int) -> Pattern:
+        return Pattern(self.indptr[: n + 1], self.src[: int(self.indptr[n])], self.n_src)
 
     @remembered
     def edges_to_dst(self) -> Pattern:
@@ -72,12 +77,25 @@ class Pattern:
         return Pattern(self.indptr, self._arange(self.n_edges), self.n_edges)
 
     @remembered
+    def edges_to_src(self) -> Pattern:
+        pattern, order = self.transposed()
+        return Pattern(pattern.indptr, order, self.n_edges)
+
+    @remembered
+    def edges_to_transposed(self) -> Pattern:
+        return Pattern(self._one_each(), self.transposed()[1], self.n_edges)
+
+    @remembered
     def src_to_edges(self) -> Pattern:
-        return Pattern(self._arange(self.n_edges + 1).long(), self.src, self.n_src)
+        return Pattern(self._one_each(), self.src, self.n_src)
 
     @remembered
     def dst_to_edges(self) -> Pattern:
-        return Pattern(self._arange(self.n_edges + 1).long(), self.dst(), self.n_dst)
+        return Pattern(self._one_each(), self.dst(), self.n_dst)
+
+    @remembered
+    def _one_each(self) -> Tensor:
+        return torch.arange(self.n_edges + 1, device=self.device)
 
     def _arange(self, n: int) -> Tensor:
         return torch.arange(n, dtype=torch.int32, device=self.device)

@@ -34,14 +34,15 @@ def group(keys: Tensor, n: int) -> tuple[Tensor, Tensor]:
 
 def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
     """`out[i] = onto[i] + Σ w[e] x[j]`, with a column of `w` per head. `onto` may be a single row."""
-    out = x.new_zeros(A.n_dst, x.shape[1])
+    # One running total in float32 would drift over a hub's many edges.
+    out = x.new_zeros(A.n_dst, x.shape[1], dtype=x.dtype if x.is_mps else torch.float64)
     for piece, src, dst in _pieces(A, x.shape[1]):
         messages = x[src]
         if w is not None:
             weights = w[piece].reshape(len(src), -1, 1)
             messages.view(*weights.shape[:2], -1).mul_(weights)
-        out.index_put_((dst,), messages, accumulate=True)
-    return out if onto is None else out.add_(onto)
+        out.index_put_((dst,), messages.to(out.dtype), accumulate=True)
+    return (out if onto is None else out.add_(onto)).to(x.dtype)
 
 
 def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int) -> Tensor:

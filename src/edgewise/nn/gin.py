@@ -1,0 +1,34 @@
+import torch
+from torch import Tensor, nn
+
+from edgewise.nn.linear import Linear
+from edgewise.sparse import Edges
+from edgewise.sparse.dropout import dropout
+from edgewise.sparse.linear import linear
+
+
+class GIN(nn.Module):
+    """Graph isomorphism network (Xu et al., 2019).
+
+        h_i' = MLP((1 + ε) h_i + Σ_j w_ij h_j)
+
+    The MLP is two linear maps around a ReLU, `hidden` wide: by default `out_dim`, and at least 16.
+    """
+
+    hops = 1
+
+    def __init__(
+        self, in_dim: int, out_dim: int, epsilon: float = 0.0, learn_epsilon: bool = False, hidden: int = 0
+    ) -> None:
+        super().__init__()
+        hidden = hidden or max(out_dim, 16)
+        self.first, self.second = Linear(in_dim, hidden), Linear(hidden, out_dim)
+        self.epsilon = nn.Parameter(torch.tensor(float(epsilon))) if learn_epsilon else epsilon
+
+    def forward(self, x: Tensor, edges: Edges) -> Tensor:
+        if isinstance(self.epsilon, Tensor) or self.epsilon:
+            h = linear(x, self.first.weight)
+            h = edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + self.first.bias)
+        else:
+            h = self.first.of_sum(x, edges.plus_identity())
+        return self.second(dropout(h, 0, relu=True))

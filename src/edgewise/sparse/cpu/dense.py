@@ -1,0 +1,141 @@
+"""Products of a tall matrix and a small one, the shape of every layer's linear map.
+
+General BLAS routines first repack the tall operand, and torch's runs at half speed on AMD processors.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edgewise.sparse.cpu.buffers import empty
+from edgewise.sparse.cpu.memory import AVX2, AVX512, at, lanes_for, load, store
+from edgewise.sparse.cpu.sparse import Array, add_pieces, as_rows
+from edgewise.sparse.cpu.vectors import full
+from edgewise.sparse.jit import Kernel, helper, share
+
+_REGISTERS = 4 if AVX512 else 2  # for each of a tile's six rows
+_TILE = 6
+_BLOCK = 96  # rows of the tall operand that stay in cache together
+_SMALL = 1 << 18  # entries of the small operand, past which BLAS's blocking wins
+
+
+def _tile(lanes: int) -> Callable[..., None]:
+    @helper
+    def start(onto: Any, like: Array, i: int, column: int) -> Any:
+        if onto is None:
+            return full(lanes, like, 0)
+        return load(lanes, onto, min(i, len(onto) - 1), column)
+
+    @helper
+    def multiply(a: Array, b: Array, onto: Any, out: Array, i: int, column: int, inner: range) -> None:
+        """Six rows of `out = onto + a[:, inner] @ b[inner]`. Past the last row it repeats that row."""
+        end = len(out) - 1
+        i1, i2, i3, i4, i5 = (
+            min(i + 1, end),
+            min(i + 2, end),
+            min(i + 3, end),
+            min(i + 4, end),
+            min(i + 5, end),
+        )
+        t0, t1, t2 = start(onto, b, i, column), start(onto, b, i1, column), start(onto, b, i2, column)
+        t3, t4, t5 = start(onto, b, i3, column), start(onto, b, i4, column), start(onto, b, i5, column)
+        for k in inner:
+            row = load(lanes, b, k, column)
+            t0 += at(a, (i, k)) * row
+            t1 += at(a, (i1, k)) * row
+            t2 += at(a, (i2, k)) * row
+            t3 += at(a, (i3, k)) * row
+            t4 += at(a, (i4, k)) * row
+            t5 += at(a, (i5, k)) * row
+        store(t0, out, i, column)
+        store(t1, out, i1, column)
+        store(t2, out, i2, column)
+        store(t3, out, i3, column)
+        store(t4, out, i4, column)
+        store(t5, out, i5, column)
+
+    return multiply
+
+
+@Kernel
+def _product(lanes: int) -> Callable[..., None]:
+    multiply = _tile(lanes)
+
+    def run(part: int, parts: int, a: Array, b: Array, onto: Any, out: Array) -> None:
+        first, last = share(-(-len(a) // _BLOCK), part, parts)
+        for block in range(first, last):
+            for column in range(0, b.shape[1], lanes):
+                for i in range(block * _BLOCK, min((block + 1) * _BLOCK, len(a)), _TILE):
+                    multiply(a, b, onto, out, i, column, range(len(b)))
+
+    return run
+
+
+@Kernel
+def _cross_product(lanes: int) -> Callable[..., None]:
+    multiply = _tile(lanes)
+
+    def run(part: int, parts: int, a_t: Array, b: Array, outs: Array) -> None:
+        first, last = share(len(outs), part, parts)
+        for piece in range(first, last):
+            out = outs[piece]
+            start, stop = share(len(b), piece, len(outs))
+            for k in range(start, stop, _BLOCK):
+                for column in range(0, b.shape[1], lanes):
+                    for i in range(0, len(out), _TILE):
+                        multiply(a_t, b, out, out, i, column, range(k, min(k + _BLOCK, stop)))
+
+    return run
+
+
+def product(a: Tensor, b: Tensor, onto: Tensor | None) -> Tensor:
+    """`onto + a @ b`."""
+    out = empty((a.shape[0], b.shape[1]), a.dtype)
+    if not AVX2 or b.numel() > _SMALL:
+        return torch.mm(a, b, out=out) if onto is None else torch.addmm(onto, a, b, out=out)
+    constants = (lanes_for(b.shape[1], a.itemsize, _REGISTERS),)
+    _product(constants, a.contiguous(), b.contiguous(), as_rows(onto), out, work=_work(a, b))
+    return out
+
+
+def cross_product(a: Tensor, b: Tensor) -> Tensor:
+    """`aᵀ @ b`. Fixed pieces, added in order, make it the same for any thread count."""
+    size = a.shape[1] * b.shape[1]
+    if not AVX2 or size > _SMALL:
+        return a.T @ b
+    pieces = 1 << min(5, max(0, (a.shape[0] // 512).bit_length() - 1))
+    outs = empty((pieces, a.shape[1], b.shape[1]), a.dtype)
+    outs.numpy().fill(0)
+    constants = (lanes_for(b.shape[1], a.itemsize, _REGISTERS),)
+    _cross_product(constants, a.contiguous().T, b.contiguous(), outs, work=_work(a, b) * (pieces > 1))
+    return add_pieces(outs)
+
+
+@Kernel
+def _column_sums(lanes: int) -> Callable[..., None]:
+    def run(part: int, parts: int, x: Array, out: Array) -> None:
+        first, last = share(len(out), part, parts)
+        for piece in range(first, last):
+            start, stop = share(len(x), piece, len(out))
+            for column in range(0, x.shape[1], lanes):
+                total = full(lanes, x, 0)
+                for i in range(start, stop):
+                    total += load(lanes, x, i, column)
+                store(total, out, piece, column)
+
+    return run
+
+
+def column_sums(x: Tensor) -> Tensor:
+    if x.numel() < _SMALL:
+        return x.sum(0)
+    outs = empty((-(-x.shape[0] // 256), x.shape[1]), x.dtype)
+    _column_sums((lanes_for(x.shape[1], x.itemsize),), x, outs, work=x.numel())
+    return outs.sum(0)
+
+
+def _work(a: Tensor, b: Tensor) -> int:
+    return a.numel() * max(b.shape[1], 16) // 4

@@ -1,0 +1,65 @@
+"""ReLU and dropout in one pass. A mask is a hash of the seed and the position, so none is stored."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from edgewise.sparse.cpu.buffers import empty
+from edgewise.sparse.cpu.memory import load, store
+from edgewise.sparse.cpu.sparse import Array
+from edgewise.sparse.cpu.vectors import count_up, where
+from edgewise.sparse.jit import Kernel, helper, share
+
+_LANES = 32
+
+
+@helper
+def _noise(position: Any, seed: int) -> Any:
+    """32 random bits per lane. The seed enters twice, so that no seed's stream is another's shifted."""
+    bits = (position + seed) * 0x9E3779B1
+    bits = (bits ^ (bits >> 16) ^ (seed >> 32)) * 0x21F0AAAD
+    bits = (bits ^ (bits >> 15)) * 0x735A2D97
+    return bits ^ (bits >> 15)
+
+
+@Kernel
+def _drop() -> Callable[..., None]:
+    def run(part: int, parts: int, x: Array, floor: float, p: float, seed: int, out: Array) -> None:
+        first, last = share(-(-x.shape[1] // _LANES), part, parts)
+        threshold, scale = np.int64(p * 2**32), 1 / (1 - p)
+        for k in range(first * _LANES, last * _LANES, _LANES):
+            values = load(_LANES, x, 0, k)
+            dropped = (_noise(count_up(_LANES) + k, seed) < threshold) | (values < floor)
+            store(where(dropped, 0, values * scale), out, 0, k)
+
+    return run
+
+
+def drop(x: Tensor, relu: bool, p: float, seed: int) -> Tensor:
+    """`x / (1 − p)`, with zeros in a random share `p` of its places, and where negative if `relu`."""
+    out = empty(x.shape, x.dtype)
+    _drop((), _flat(x), 0.0 if relu else -np.inf, float(p), seed, _flat(out), work=2 * x.numel())
+    return out
+
+
+@Kernel
+def _gate() -> Callable[..., None]:
+    def run(part: int, parts: int, x: Array, opened: Array, scale: float, out: Array) -> None:
+        first, last = share(-(-x.shape[1] // _LANES), part, parts)
+        for k in range(first * _LANES, last * _LANES, _LANES):
+            store(where(load(_LANES, opened, 0, k) == 0, 0, load(_LANES, x, 0, k) * scale), out, 0, k)
+
+    return run
+
+
+def gate(x: Tensor, opened: Tensor, scale: float) -> Tensor:
+    """`x × scale`, with zeros where `opened` has them."""
+    out = empty(x.shape, x.dtype)
+    _gate((), _flat(x), _flat(opened), scale, _flat(out), work=2 * x.numel())
+    return out
+
+
+def _flat(x: Tensor) -> Array:
+    return x.detach().contiguous().numpy().reshape(1, -1)
