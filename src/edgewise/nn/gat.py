@@ -41,4 +41,5 @@ class GAT(nn.Module):
     def _weights(self, h: Tensor, edges: Edges) -> Tensor:
         # One product with a block-diagonal matrix scores both ends for every head.
         blocks = torch.diag_embed(self.a.mT, dim1=0, dim2=3).transpose(1, 2).flatten(2).flatten(0, 1)
-        return edges.additive_attention(*linear(h, blocks).chunk(2, dim=1))
+        at_src, at_dst = linear(h, blocks).chunk(2, dim=1)
+        return edges.additive_attention(at_src, at_dst)

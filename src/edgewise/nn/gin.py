@@ -1,3 +1,5 @@
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -28,7 +30,7 @@ class GIN(nn.Module):
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         if isinstance(self.epsilon, Tensor) or self.epsilon:
             h = linear(x, self.first.weight)
-            h = edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + self.first.bias)
+            h = edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + cast(Tensor, self.first.bias))
         else:
             h = self.first.of_sum(x, edges.plus_identity())
         return self.second(dropout(h, 0, relu=True))

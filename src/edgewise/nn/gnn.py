@@ -90,7 +90,7 @@ class GNN(nn.Module):
 
     @property
     def hops(self) -> int | None:
-        """How far a node's output reaches, if a block for each layer trains exactly as the whole graph does."""
+        """How far an output reaches, if a block for each layer trains just as the whole graph does."""
         reach = {getattr(layer, "hops", None) for layer in self.layers}
         if reach not in ({0}, {1}) or any(isinstance(each, nn.BatchNorm1d) for each in self.modules()):
             return None

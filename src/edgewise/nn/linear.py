@@ -28,7 +28,7 @@ class Linear(nn.Module):
         in_dim, out_dim = self.weight.shape
         check_width(x, in_dim)
         sums = len(edges) * (in_dim * (1 + x.requires_grad) - 2 * out_dim)
-        if x.layout == torch.strided and sums <= _DENSE_COST * (edges.n_src - edges.n_dst) * in_dim * out_dim:
+        if x.layout == torch.strided and sums < _DENSE_COST * (edges.n_src - edges.n_dst) * in_dim * out_dim:
             return self(edges.sum(x), onto=onto)
         return edges.sum(linear(x, self.weight), onto=self._plus_bias(onto))
 

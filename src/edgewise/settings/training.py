@@ -17,6 +17,12 @@ _RANGES = {
     "heads": (1, 1024),
     "encoder": (0, 64),
     "decoder": (0, 64),
+    "order": (0, 1024),
+    "eigenvectors": (1, 4096),
+    "alpha": (0, 1),
+    "contraction": (0, 0.999),
+    "positional_dim": (1, 256),
+    "edge_dropout": (0, 0.99),
     "dropout": (0, 0.99),
     "input_dropout": (0, 0.99),
     "attention_dropout": (0, 0.99),
@@ -46,6 +52,18 @@ class Settings:
         activation: The function between layers.
         encoder: Linear maps before the layers.
         decoder: Linear maps after the layers.
+        jumping: How a node combines the outputs of all the layers.
+        virtual_node: Add a node to each graph that is joined to all its nodes.
+        order: The degree of a polynomial filter, or APPNP's steps: how many hops a layer sees.
+        basis: The polynomials that `poly` is built on.
+        eigenvectors: How many of the Laplacian's lowest eigenvectors `spectral` filters.
+        alpha: The share of the first hidden state that APPNP and GCNII mix back in.
+        strength: GCNII's λ: how far its weights may move each layer from the identity.
+        contraction: The factor, below 1, by which each step of `recurrent` shrinks distances.
+        updates: Which of node, edge and global `graphnet` updates, such as node,edge.
+        positional: Add each node's place in the graph to its features.
+        positional_dim: How many numbers that takes.
+        edge_dropout: The share of edges dropped in training.
         dropout: The share of hidden values dropped in training.
         input_dropout: The share of features dropped in training.
         attention_dropout: The share of attention weights dropped in training.
@@ -77,6 +95,18 @@ class Settings:
     activation: Literal["relu", "elu", "gelu", "tanh"] | None = None
     encoder: int | None = None
     decoder: int | None = None
+    jumping: Literal["none", "concatenate", "max", "lstm"] | None = None
+    virtual_node: bool | None = None
+    order: int | None = None
+    basis: Literal["monomial", "chebyshev", "jacobi"] | None = None
+    eigenvectors: int | None = None
+    alpha: float | None = None
+    strength: float | None = None
+    contraction: float | None = None
+    updates: str | None = None
+    positional: Literal["none", "laplacian", "walk"] | None = None
+    positional_dim: int | None = None
+    edge_dropout: float | None = None
     dropout: float | None = None
     input_dropout: float | None = None
     attention_dropout: float | None = None
@@ -139,7 +169,11 @@ def _checked(name: str, annotation: Any, value: Any) -> Any:
     if get_origin(kind) is tuple:
         return tuple(_checked(name, int, each) for each in _numbers(value))
     if kind is str:
-        return "/".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        return (
+            ("/" if name == "split" else ",").join(map(str, value))
+            if isinstance(value, list | tuple)
+            else str(value)
+        )
     if kind is bool:
         if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r}.")

@@ -295,7 +295,7 @@ class Edges:
         if src is self.pattern.src:
             return self
         matrix = Matrix(Pattern(move(self.pattern.indptr), src, self.n_src), move(self.matrix.values))
-        return Edges(matrix, *map(move, (self.features, self.kind, self.offsets)), self.origin)
+        return Edges(matrix, move(self.features), move(self.kind), move(self.offsets), self.origin)
 
     @remembered
     def refuse_negative_weights(self) -> None:

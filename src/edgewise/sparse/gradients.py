@@ -109,11 +109,15 @@ def _spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tenso
     return backend(x).spmm(A, w, x.contiguous(), onto)
 
 
-def _transposed(A: Matrix) -> Matrix:
-    """The transpose. Values that change at each step are reordered by a kernel, which fetches ahead."""
-    if A.values is None or (A.memo is not None and A.values.ndim == 1):
-        return A.transposed()
-    return Matrix(A.pattern.transposed()[0], spmm(Matrix(A.pattern.edges_to_transposed()), A.values))
+def _spmm_transposed(A: Matrix, x: Tensor) -> Tensor:
+    """`Aᵀ x`. Values that change at each step are read where they are, through the transpose's order."""
+    w = A.values
+    if w is None or (A.memo is not None and w.ndim == 1):
+        return spmm(A.transposed(), x)
+    if torch.is_grad_enabled() or not (backend(x).FUSED and x.numel() and w.numel()):
+        return spmm(A.transposed(), x)
+    pattern, order = A.pattern.transposed()
+    return backend(x).spmm(pattern, w, x.contiguous(), None, order)
 
 
 class _Spmm(Function):
@@ -133,7 +137,7 @@ class _Spmm(Function):
         if for_w:
             heads = prod(A.values.shape[1:])
             grad_w = sddmm(A.pattern, ctx.saved_tensors[0], grad, heads).view(A.values.shape)
-        grad_x = spmm(_transposed(A), grad) if for_x else None
+        grad_x = _spmm_transposed(A, grad) if for_x else None
         return None, grad_w, grad_x, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 
 
@@ -152,4 +156,4 @@ class _Sddmm(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (a, b), (_, for_a, for_b, _) = ctx.saved_tensors, ctx.needs_input_grad
         A = Matrix(ctx.A, grad)
-        return None, spmm(_transposed(A), b) if for_a else None, spmm(A, a) if for_b else None, None
+        return None, _spmm_transposed(A, b) if for_a else None, spmm(A, a) if for_b else None, None

@@ -17,10 +17,15 @@ import torch
 from numba.core import event
 
 # Full fast-math would make `isnan` false, so only fused multiply-adds are allowed.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 _WORK_PER_THREAD = 200_000
 
-helper = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+helper: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 class Kernel:

@@ -79,5 +79,5 @@ class _SparseProduct(Function):
         if torch.is_grad_enabled():
             grad_weight = spmm(X.transposed(), grad)
         else:
-            grad_weight = backend(grad).spmm_transposed(X.pattern, X.values, grad)
+            grad_weight = backend(grad).scatter(X.pattern, X.values, grad)
         return None, grad_weight, gradient_of_onto(grad, ctx.onto_shape) if ctx.needs_input_grad[2] else None

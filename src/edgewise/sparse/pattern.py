@@ -82,10 +82,6 @@ class Pattern:
         return Pattern(pattern.indptr, order, self.n_edges)
 
     @remembered
-    def edges_to_transposed(self) -> Pattern:
-        return Pattern(self._one_each(), self.transposed()[1], self.n_edges)
-
-    @remembered
     def src_to_edges(self) -> Pattern:
         return Pattern(self._one_each(), self.src, self.n_src)
 

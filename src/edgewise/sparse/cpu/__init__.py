@@ -3,7 +3,7 @@
 from edgewise.sparse.cpu.attention import softmax, softmax_gradient
 from edgewise.sparse.cpu.dense import column_sums, cross_product, product
 from edgewise.sparse.cpu.pointwise import drop, gate
-from edgewise.sparse.cpu.sparse import argmax, group, sddmm, spmm, spmm_transposed
+from edgewise.sparse.cpu.sparse import argmax, group, scatter, sddmm, spmm
 
 FUSED = True
 __all__ = [
@@ -14,9 +14,9 @@ __all__ = [
     "gate",
     "group",
     "product",
+    "scatter",
     "sddmm",
     "softmax",
     "softmax_gradient",
     "spmm",
-    "spmm_transposed",
 ]

@@ -109,7 +109,7 @@ def _softmax_gradient(lanes: int) -> Callable[..., None]:
 def softmax_gradient(
     A: Pattern, weights: Tensor, grad: Tensor, a: Tensor | None, b: Tensor | None, slope: float
 ) -> tuple[Tensor, Tensor]:
-    """The gradient per edge of `a[j] + b[i]`, or of the scores if `a` is absent, and its sum over each row."""
+    """The gradient per edge of `a[j] + b[i]`, or else of the scores, and its sum over each row."""
     heads = weights.shape[1]
     out, totals = empty(weights.shape, weights.dtype), empty((A.n_dst, heads), weights.dtype)
     arrays = A.indptr, A.src, weights, grad.contiguous(), a, b, slope, out, totals

@@ -6,7 +6,6 @@ General BLAS routines first repack the tall operand, and torch's runs at half sp
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 

@@ -9,7 +9,6 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from edgewise.sparse.cpu.vectors import (
     I32,
@@ -70,7 +69,7 @@ def _whole_or_partial(
                 yield [place(start, used, masked) for start, used, _ in layout(lanes)]
 
 
-@intrinsic
+@primitive
 def at(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` without the test for a negative index, which costs as much as the read."""
 
@@ -105,7 +104,7 @@ def load(_: Any, lanes: Any, array: Any, row: Any, column: Any) -> Any:
     return vector(lanes, array, row, column), generate
 
 
-@intrinsic
+@primitive
 def store(_: Any, vector: Any, array: Any, row: Any, column: Any) -> Any:
     """`array[row, column:column + lanes] = vector`, up to the end of the row."""
     if vector.dtype != array.dtype:

@@ -58,7 +58,7 @@ def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None
     weight = one_head if together == 1 else several_heads
 
     def run(
-        part: int, parts: int, indptr: Array, src: Array, w: Any, x: Array, onto: Any, out: Array
+        part: int, parts: int, indptr: Array, src: Array, w: Any, order: Any, x: Array, onto: Any, out: Array
     ) -> None:
         first, last = share_rows(indptr, part, parts)
         heads = 1 if w is None else w.shape[1]
@@ -76,7 +76,11 @@ def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None
                         for e in range(start, min(start + RUN, stop)):
                             if far:
                                 prefetch(lanes, x, upcoming(src, e), column)
-                            partial += weight(w, e, head) * load(lanes, x, at(src, e), column)
+                            k = e
+                            if order is not None:
+                                prefetch(together, w, upcoming(order, e), head)
+                                k = at(order, e)
+                            partial += weight(w, k, head) * load(lanes, x, at(src, e), column)
                         total += partial
                         start += RUN
                     store(total, out, i, column)
@@ -84,11 +88,13 @@ def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None
     return run
 
 
-def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
+def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None, order: Tensor | None = None) -> Tensor:
+    """As `reference.spmm`. With `order`, the weight of edge `e` is `w[order[e]]`."""
     width, weights = x.shape[1], _per_head(w)
     out = empty((A.n_dst, width), x.dtype)
     groups = head_groups(width, 1 if weights is None else weights.shape[1], x.itemsize)
-    _spmm((*groups, x.nbytes > _CACHED), A.indptr, A.src, weights, x, as_rows(onto), out, work=work(A, width))
+    arrays = A.indptr, A.src, weights, order, x, as_rows(onto), out
+    _spmm((*groups, x.nbytes > _CACHED), *arrays, work=work(A, width))
     return out
 
 
@@ -117,7 +123,7 @@ def _scatter(lanes: int) -> Callable[..., None]:
     return run
 
 
-def spmm_transposed(A: Pattern, w: Tensor, x: Tensor) -> Tensor:
+def scatter(A: Pattern, w: Tensor, x: Tensor) -> Tensor:
     """`Aᵀ x` without transposing. Fixed pieces, added in order, make it the same for any thread count."""
     width = x.shape[1]
     pieces = max(1, min(8, A.n_edges // (16 * A.n_src), A.n_edges // 20_000))

@@ -147,7 +147,7 @@ _define((operator.eq,), lambda b, x, y: b.fcmp_ordered("==", x, y), None, True)
 _define((operator.ne,), lambda b, x, y: b.fcmp_unordered("!=", x, y), None, True)
 
 
-@intrinsic
+@primitive
 def anywhere(_: Any, condition: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = resize(builder, _joined(builder, args[0]), condition.lanes)
@@ -171,7 +171,7 @@ def count_up(_: Any, lanes: Any) -> Any:
     return Vector(types.uint32, n)(lanes), lambda _, builder, *__: _picked(builder, numbers, list(range(n)))
 
 
-@intrinsic
+@primitive
 def where(_: Any, condition: Any, a: Any, b: Any) -> Any:
     vector = a if isinstance(a, Vector) else b
     return vector(condition, a, b), _lanewise(vector, ir.IRBuilder.select)
@@ -210,7 +210,7 @@ def sums(_: Any, vector: Any, groups: Any) -> Any:
     return Vector(vector.dtype, count)(vector, groups), generate
 
 
-@intrinsic
+@primitive
 def exp(_: Any, vector: Any) -> Any:
     """`exp` of lanes that are at most 0. LLVM would call the C library once per lane, as float64 does."""
 

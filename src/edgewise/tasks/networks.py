@@ -1,0 +1,54 @@
+"""From settings to a network and its inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor, nn
+
+from edgewise.graph import Graph
+from edgewise.nn import GNN, LAYERS
+from edgewise.nn.gnn import keywords
+from edgewise.settings import Settings
+
+Layer = Callable[..., nn.Module]
+
+# The settings that `GNN` takes under the same name, for itself or for its layers.
+_KEYWORDS = (
+    "layers",
+    "dropout",
+    "input_dropout",
+    "heads",
+    "norm",
+    "residual",
+    "activation",
+    "encoder",
+    "decoder",
+    "aggregation",
+    "attention_dropout",
+)
+
+
+def inputs(graph: Graph, settings: Settings) -> Tensor:
+    """The rows that the network takes in: the encoded features, with any positional ones beside them."""
+    assert graph.x is not None
+    return graph.x
+
+
+def in_width(width: int, settings: Settings) -> int:
+    """The width of `inputs` for so many encoded features."""
+    return width
+
+
+def reads_edge_features(settings: Settings, layer: Layer | None = None) -> bool:
+    return "edge_dim" in keywords(layer or LAYERS[settings.model])
+
+
+def network(
+    settings: Settings, layer: Layer | None, in_dim: int, out_dim: int, edge_dim: int = 0, kinds: int = 1
+) -> GNN:
+    """The stack that `settings` describe, of the user's own `layer` if there is one."""
+    options: dict[str, Any] = {k: value for k in _KEYWORDS if (value := getattr(settings, k)) is not None}
+    if edge_dim and reads_edge_features(settings, layer):
+        options["edge_dim"] = edge_dim
+    assert settings.hidden is not None
+    return GNN(layer or settings.model, in_dim, settings.hidden, out_dim, kinds=kinds, **options)
