@@ -55,7 +55,7 @@ def select(collection: Graph, graphs: ArrayLike) -> Graph:
         return None if table is None else table[positions]
 
     return collection.replace(
-        structure=kept if isinstance(collection.structure, EdgeTable) else _exact(kept),
+        structure=kept if isinstance(collection.structure, EdgeTable) else kept.exact(),
         x=None if collection.x is None else take_rows(collection.x, torch.from_numpy(nodes)),
         ids=pick(collection.ids, nodes),
         columns=pick(collection.columns, nodes),
@@ -70,12 +70,6 @@ def _offsets(graph: Graph) -> np.ndarray:
     return np.array([0, graph.n_nodes]) if graph.offsets is None else graph.offsets
 
 
-def _exact(rows: EdgeTable) -> Edges:
-    return Edges.from_pairs(
-        rows.src, rows.dst, rows.n_nodes, rows.weight, features=rows.features, kind=rows.kind
-    )
-
-
 def _join_structures(graphs: Sequence[Graph], starts: np.ndarray) -> Edges | EdgeTable:
     """The rows of all graphs if they merge by one rule, and otherwise their message graphs."""
     rules = {(type(graph.structure), graph.directed, graph.rows.kinds) for graph in graphs}
@@ -85,7 +79,7 @@ def _join_structures(graphs: Sequence[Graph], starts: np.ndarray) -> Edges | Edg
     shift = np.repeat(starts[:-1], [len(table) for table in tables])
     fields.update(src=fields["src"] + shift, dst=fields["dst"] + shift)
     joined = replace(tables[0], n_nodes=int(starts[-1]), **fields)
-    return joined if as_rows else _exact(joined)
+    return joined if as_rows else joined.exact()
 
 
 def _join(name: str, owners: Sequence[Graph | EdgeTable]) -> Any:

@@ -59,6 +59,12 @@ class EdgeTable:
         kinds = () if kind is None else tuple(map(str, range(kind.max(initial=0) + 1)))
         return cls(edges.src.numpy(), edges.dst.numpy(), edges.n_dst, weight, kind, kinds, features=features)
 
+    def exact(self) -> Edges:
+        """A directed edge for each row, with nothing merged: the inverse of `of`."""
+        return Edges.from_pairs(
+            self.src, self.dst, self.n_nodes, self.weight, features=self.features, kind=self.kind
+        )
+
     def __len__(self) -> int:
         return len(self.src)
 

@@ -47,6 +47,7 @@ class Graph:
         level: What `target` and `splits` refer to: `node`, `edge` (the rows) or `graph`.
         splits: The published splits.
         notes: What the reader guessed, and what it found odd, a sentence each.
+        reading: The read options that its columns were given or guessed to need, such as `weight`.
     """
 
     structure: Edges | EdgeTable
@@ -63,6 +64,7 @@ class Graph:
     splits: Sequence[Split] = ()
     name: str = "graph"
     notes: tuple[str, ...] = ()
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.structure, Edges | EdgeTable):
@@ -125,6 +127,25 @@ class Graph:
     def replace(self, **fields: Any) -> Graph:
         """A copy with other values in these fields."""
         return replace(self, **fields)
+
+    def with_features(self, x: Any) -> Graph:
+        """A copy with these node features, which shares the message graph if that is already built."""
+        graph = self.replace(x=x)
+        vars(graph).update({name: vars(self)[name] for name in ("edges", "rows") if name in vars(self)})
+        return graph
+
+    def refuse_negative_weights(self) -> None:
+        """Raise an error that names the first edge row with a negative weight, if there is one."""
+        if self.structure.weight is None or not len(negative := np.flatnonzero(self.rows.weight < 0)):  # type: ignore[operator]
+            return
+        rows, row = self.rows, int(negative[0])
+        src, dst = (
+            end if self.ids is None else self.ids[end] for end in (int(rows.src[row]), int(rows.dst[row]))
+        )
+        raise InputError(
+            f"Edge row {row + 1:,} ({src} → {dst}) has a negative weight, and a layer that normalises needs "
+            "weights of 0 or more. Make the column an edge feature with --weight none, or use --model gin."
+        )
 
     def __repr__(self) -> str:
         parts = [f"{self.n_nodes:,} nodes", f"{len(self.structure):,} edge rows"]

@@ -99,7 +99,9 @@ class ReadOptions:
                 put(name, "none" if column is False else ",".join(map(str, _several(column))))
         put("separator", _SEPARATORS.get(self.separator or "", self.separator))
         if self.separator is not None and not re.fullmatch(r"[\x01\t\x1f !#-~]", str(self.separator)):
-            raise InputError(f"The separator must be one character, `tab` or `space`, not {self.separator!r}.")
+            raise InputError(
+                f"The separator must be one character, `tab` or `space`, not {self.separator!r}."
+            )
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise InputError(f"{name} is {choices[0]!r} or {choices[1]!r}, not {getattr(self, name)!r}.")

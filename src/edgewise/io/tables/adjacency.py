@@ -1,0 +1,71 @@
+"""A square table of numbers as the edge table that it stands for."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from edgewise.errors import InputError
+from edgewise.io.tables import ids
+from edgewise.io.tables.table import Table
+from edgewise.io.tables.values import Typist
+
+SURELY_A_MATRIX = 8  # an edge table is seldom this wide, square and all numbers
+
+
+def as_edges(table: Table, named: pl.Series | None) -> Table | None:
+    """A row for each entry that is not zero, or None if the table is no adjacency matrix.
+
+    A node without edges gets a row with one end. A matrix without names takes the ids that the features
+    have `named`, if they are as many and are not its own numbers.
+    """
+    options, cells = table.options, table.cells
+    forced = options.format == "adjacency"
+    if not forced and (cells.height not in (cells.width, cells.width - 1) or cells.height < 2):
+        return None
+    nodes = pl.Series(cells.columns) if table.headed else pl.Series(np.arange(cells.width)).cast(pl.String)
+    if not table.headed and named is not None and len(named) == len(nodes) and ids.share(named, nodes) < 1:
+        nodes = named
+    labelled = cells.height == cells.width - 1
+    if labelled:
+        own, nodes, cells = ids.keys(cells.to_series()), nodes[1:], cells[:, 1:]
+        if table.headed and not own.sort().equals(ids.keys(nodes).sort()):
+            return _refuse(table, "its first column does not list the names in its header", forced)
+        cells, nodes = (cells[ids.positions(ids.keys(nodes), own)], nodes) if table.headed else (cells, own)
+    typist = Typist(cells, options, table.place, table.marks)
+    ready = typist.plain_columns(cells.columns)
+    try:
+        columns = [ready[c.name] if c.name in ready else typist.typed(c, "number") for c in cells]
+    except InputError:
+        if forced:
+            raise
+        return None
+    matrix = pl.DataFrame(columns).cast(pl.Float64).fill_null(0).to_numpy()
+    if len(matrix) != len(nodes):
+        return _refuse(table, f"it has {len(matrix):,} rows and {len(nodes):,} columns", forced)
+    plain = len(set(matrix.diagonal())) == 1 and (
+        len(matrix) > 3 or (len(matrix) == 3 and (matrix == matrix.T).all())
+    )
+    evident = (labelled and table.headed) or len(matrix) >= SURELY_A_MATRIX or (plain and not labelled)
+    if not forced and (not evident or (labelled and not table.headed)):
+        return None
+    src, dst = np.nonzero(matrix)
+    lone = nodes.filter(~(matrix.any(0) | matrix.any(1)))
+    columns = [
+        pl.concat([nodes.gather(src), lone]).alias("source"),
+        nodes.gather(dst).extend_constant(None, len(lone)).alias("target"),
+    ]
+    if (matrix[src, dst] != 1).any():
+        columns.append(pl.Series("weight", matrix[src, dst]).extend_constant(None, len(lone)))
+    table.note(f"read as an adjacency matrix of {len(nodes):,} nodes.")
+    if options.directed is None and not np.allclose(matrix, matrix.T, equal_nan=True):
+        table.note("the matrix is not symmetric; --directed keeps the two directions apart.")
+    rows = table.rows.gather(src).extend_constant(None, len(lone))
+    options = replace(options, src="source", dst="target")
+    return replace(table, cells=pl.DataFrame(columns), rows=rows, options=options, textual=True, headed=True)
+
+
+def _refuse(table: Table, cause: str, forced: bool) -> Table | None:
+    if forced:
+        raise InputError(f"{table.title} is no adjacency matrix: {cause}.")
+    return None

@@ -1,0 +1,48 @@
+"""A matrix from a NumPy, SciPy or Matrix Market file."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgewise.errors import InputError
+from edgewise.io.formats.guards import check_claim, open_zip, read_bytes
+
+SUFFIXES = (".npy", ".npz", ".mtx", ".mm")
+
+
+def read_matrix(path: Path, suffix: str) -> Any:
+    if suffix == ".npy":
+        return np.array(np.load(path, mmap_mode="r"))  # mapping checks the claimed shape against the file
+    return _archived(path) if suffix == ".npz" else _market(read_bytes(path))
+
+
+def _archived(path: Path) -> Any:
+    from scipy.sparse import load_npz
+
+    open_zip(path).close()
+    with np.load(path) as arrays:
+        if "format" not in arrays:
+            if len(arrays.files) != 1:
+                raise InputError(
+                    f"It holds {len(arrays.files)} arrays. Save the features alone, with numpy.save."
+                )
+            return arrays[arrays.files[0]]
+        for length in arrays["shape"]:
+            check_claim(int(length), "rows or columns", path.stat().st_size)
+    matrix = load_npz(path)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
+
+
+def _market(data: bytes) -> Any:
+    from scipy.io import mminfo, mmread
+
+    *sizes, layout, _, symmetry = mminfo(io.BytesIO(data))
+    for size in (*sizes, sizes[0] * sizes[1] * (layout == "array")):
+        check_claim(size, "rows, columns or entries", len(data))
+    if symmetry != "general" and sizes[0] != sizes[1]:
+        raise InputError(f"It claims to be {symmetry}, but is not square.")
+    return mmread(io.BytesIO(data + b"\n"))

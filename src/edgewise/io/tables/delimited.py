@@ -1,0 +1,127 @@
+"""CSV and its relatives as a grid of text, with a row for each record."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from edgewise.errors import InputError
+from edgewise.io.formats.guards import check_cells, read_bytes
+from edgewise.io.tables.table import Findings, check_width
+from edgewise.settings import ReadOptions
+
+# With every code page allowed, a file with one accent is as often taken for Urdu as for French.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+SEPARATORS = ",;\t|"
+HEAD_BYTES = 2**20
+HEAD_LINES = 200
+COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
+
+
+def utf8(path: Path, options: ReadOptions, findings: Findings) -> bytes:
+    """The file's text as UTF-8 with plain line ends."""
+    from charset_normalizer import from_bytes
+
+    data = read_bytes(path)
+    encoding = options.encoding or getattr(from_bytes(data, cp_isolation=ENCODINGS).best(), "encoding", None)
+    if encoding is None:
+        raise InputError(
+            "It is not UTF-8 text. Save it as UTF-8, or name its encoding, as in --encoding cp1251."
+        )
+    if encoding != "utf_8":
+        data = data.decode(encoding).encode()
+        findings.notes.append(f"{path.name}: read as {encoding} text; --encoding changes that.")
+    data = data.removeprefix("\ufeff".encode())
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataFrame, str]:
+    """The cells, and the separator between them."""
+    data = utf8(path, options, findings)
+    separator = options.separator
+    if hint := re.match(rb'"?sep=([ -~\t])"?\n', data):
+        data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
+    lines = data[:HEAD_BYTES].decode(errors="replace").split("\n", HEAD_LINES)
+    lines = [line for line in lines[:-1] or lines if line.strip() and not re.match(COMMENT, line)]
+    separator = separator or _separator(lines)
+    if separator == " ":
+        data = _single_spaces(data)
+    # Polars reads only well-formed files, and takes a quote after a space as part of the text.
+    width = max((line.count(separator) + 1 for line in lines), default=1)
+    if b'"' not in data or not re.search(rb'%b +"' % re.escape(separator.encode()), data):
+        check_width(width)
+        check_cells(data.count(b"\n"), width, len(data))
+        try:
+            schema = dict.fromkeys(map(str, range(width)), pl.String)
+            return pl.read_csv(
+                data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+            ), separator
+        except pl.exceptions.PolarsError:
+            pass
+    return _forgiving(data, separator), separator
+
+
+def _separator(lines: list[str]) -> str:
+    lines = [re.sub(r'"[^"]*"', '""', line) for line in "\n".join(lines).split("\n")][-50:]
+    ends = lines[len(lines) // 2 :]  # below any title
+    common = [mark for mark in SEPARATORS if sum(mark in line.strip(" ") for line in ends) > len(ends) / 2]
+    words = {len(line.split()) for line in lines}
+    if not common:
+        common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines) > 0]
+        common = common or [mark for mark in SEPARATORS if lines and mark in lines[0] and len(words) > 1]
+        return (
+            common[0] if common else " " if any(len(line.split()) > 1 for line in lines[:1] + ends) else ","
+        )
+    if len(words) == 1 and words != {1} and not any(re.search(r"[,;|] |\t", line) for line in lines):
+        common.append(" ")
+    if len(common) == 1:
+        return common[0]
+    from clevercsv import Detector
+
+    sample = "\n".join(line[:300] for line in lines)
+    dialect = Detector().detect(sample, delimiters=common, method="consistency")
+    return dialect.delimiter if dialect and dialect.delimiter else common[-1]
+
+
+def _single_spaces(data: bytes) -> bytes:
+    if not data.startswith(b" ") and not any(gap in data for gap in (b"  ", b"\t", b"\n ")):
+        return data
+    lines = pl.Series([data.decode()]).str.split("\n").explode(empty_as_null=True).str.strip_chars()
+    return lines.str.replace_all(r'("[^"]*")?[ \t]+', "${1} ").str.join("\n").item().encode()
+
+
+def _forgiving(data: bytes, separator: str) -> pl.DataFrame:
+    """For rows of unequal length, and quotes in odd places."""
+    records, parts = _records(data, separator), [pl.Series("cells", [], pl.List(pl.String))]
+    while batch := list(islice(records, 100_000)):
+        parts.append(pl.Series("cells", batch, pl.List(pl.String)))
+    rows = pl.concat(parts)
+    width = max(rows.list.len().to_numpy().max(initial=0), 1)
+    check_width(width)
+    check_cells(len(rows), width, len(data))
+    return rows.to_frame().select(
+        pl.first().list.get(i, null_on_oob=True).replace("", None).alias(str(i)) for i in range(width)
+    )
+
+
+def _records(data: bytes, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(data + b"\n\0"), encoding="utf-8", newline="\n")
+    # A quote in a comment opens no cell.
+    spoken = (line.replace('"', "") if re.match(COMMENT, line) else line for line in lines)
+    reader = csv.reader(spoken, delimiter=separator, skipinitialspace=True)
+    start = 1
+    try:
+        for record in reader:
+            if record == ["\0"] and lines.buffer.tell() > len(data):
+                return
+            if record and record[-1].endswith("\n\0"):
+                break
+            start = reader.line_num + 1
+            yield record
+    except csv.Error:
+        pass
+    raise InputError(f'A quote (") opens on line {start} and does not close. Remove it, or double it.')

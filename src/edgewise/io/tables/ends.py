@@ -1,0 +1,225 @@
+"""Which columns of an edge table are its ends, and which type of node each end names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+
+import polars as pl
+
+from edgewise.errors import InputError
+from edgewise.io.tables import ids, names
+from edgewise.io.tables.table import Table
+
+PLAIN = "node"
+MAX_CANDIDATES = 24
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The nodes of one type that a node table lists."""
+
+    type: str | None
+    id: str
+    keys: pl.Series
+
+
+def end_columns(table: Table, known: list[pl.Series]) -> Pair:
+    """The columns given, or named like ends, or that share the most ids. `known` are possible node ids."""
+    src, dst = (_given(table, role)[1] for role in ("src", "dst"))
+    if src and dst:
+        if src == dst:
+            raise InputError(
+                f"{table.title}: --src and --dst both name {src!r}. Name the two ends of an edge."
+            )
+        return src, dst
+    taken = {table.given(role, required=False) for role in ("weight", "time", "edge_kind", "graph_id")}
+    taken |= {names.with_role("graph_id", table.names), *map(table.find, table.options.ignore)}
+    free = [name for name in table.names if name not in taken]
+    if len(free) < 2:
+        raise InputError(
+            f"{table.title} needs two columns for the ends of its edges, and has {', '.join(map(repr, table.names))}. "
+            "If its cells were not told apart, give --separator."
+        )
+
+    def fitting(pairs: list[Pair]) -> list[Pair]:
+        pairs = [
+            pair
+            for pair in pairs
+            if (src or dst) in (None, *pair) and all(_holds_ids(table.cells[n]) for n in pair)
+        ]
+        return [(b, a) if src == b or dst == a else (a, b) for a, b in pairs]
+
+    named = fitting(names.end_pairs(free)) or fitting(names.numbered_pairs(free))
+    if len(named) > 1 and known:
+        named.sort(key=lambda pair: -round(_known_share(ids.sampled(table.cells[pair[0]]), known), 1))
+    pair = named[0] if named else _by_content(table, free, fitting, known)
+    table.note(f"edges go from {pair[0]!r} to {pair[1]!r}; --src and --dst change that.")
+    return pair
+
+
+def end_types(table: Table, ends: Pair, sides: list[Side]) -> Pair:
+    """The node type at each end. An unnamed node table stands for the type `PLAIN` until it is placed."""
+    given = [_given(table, role)[0] for role in ("src", "dst")]
+    values = [ids.sampled(table.cells[name]) for name in ends]
+    stems = [names.stem(name) for name in ends]
+    named = [side for side in sides if side.type]
+    if table.options.bipartite is False and not named and not any(given):
+        return PLAIN, PLAIN
+    if named or any(given):
+        types = [given[i] or _matching(table, ends[i], ("src", "dst")[i], values[i], named) for i in (0, 1)]
+        if len(named) == 1 and not all(types) and not _are_two_types(table, ends, values, sides):
+            return (types[0] or types[1] or str(named[0].type),) * 2  # type: ignore[return-value]
+        if (
+            len(named) == 1
+            and types[0] == types[1]
+            and not any(given)
+            and _are_two_types(table, ends, values, sides)
+        ):
+            own = owner(table, ends, named[0])
+            types = [types[i] if i == own else None for i in (0, 1)]
+        return types[0] or stems[0] or "source", types[1] or stems[1] or "target"
+    if not _are_two_types(table, ends, values, sides):
+        return PLAIN, PLAIN
+    return (stems[0], stems[1]) if all(stems) and stems[0] != stems[1] else ("source", "target")
+
+
+def owner(table: Table, ends: Pair, side: Side) -> int:
+    """The end, 0 or 1, of a table with two node types that a node table describes."""
+    stems = [names.stem(name) for name in ends]
+    for name in side.type, names.stem(side.id):
+        if name and stems.count(_singular(name)) == 1:
+            return stems.index(_singular(name))
+    shares = [ids.share(ids.sampled(table.cells[name]), side.keys) for name in ends]
+    if min(shares) > 0.5:
+        raise InputError(
+            f"The ids in {side.id!r} fit both {ends[0]!r} and {ends[1]!r} of {table.title}. Name the node type on "
+            f"both sides, as in --nodes item=FILE --dst item={ends[1]}."
+        )
+    return int(shares[1] > shares[0])
+
+
+def _given(table: Table, role: str) -> tuple[str | None, str | None]:
+    """The node type and the column that `--src user=buyer` gives. Several tables take an entry each."""
+    wanted = getattr(table.options, role)
+    if wanted is None:
+        return None, None
+    if found := names.find(wanted, table.names):
+        return None, found
+    for entry in wanted.split(","):
+        type, _, column = entry.rpartition("=")
+        if found := table.find(column):
+            return type.strip() or None, found
+    if not table.options.skip_absent and not table.options.edges:
+        raise table.lacks(wanted.rpartition("=")[2])
+    return None, None
+
+
+def _holds_ids(column: pl.Series) -> bool:
+    """Decimals, dates and clock times are measurements."""
+    values = ids.keys(column.head(200)).drop_nulls()
+    measured = values.str.contains(
+        r"^-?\d*[.,]\d+(?:[eE][-+]?\d+)?$|^\d+[-/.]\d+[-/.]\d+(?:[ T]\d+:|$)|^\d+:\d\d"
+    )
+    return column.is_empty() or 2 * measured.sum() < len(values)
+
+
+def _known_share(values: pl.Series, known: list[pl.Series]) -> float:
+    return max(ids.share(values, each) for each in known)
+
+
+def _by_content(
+    table: Table, free: list[str], fitting: Callable[[list[Pair]], list[Pair]], known: list[pl.Series]
+) -> Pair:
+    if len(free) > 2 and table.headed and not names.stem(free[0].replace("Unnamed", "")):
+        first = table.cells[free[0]]
+        numbering = names.is_unnamed(free[0]) or names.is_id(free[0])
+        free = free[1:] if numbering and first.head(5000).is_unique().all() else free
+    pairs = fitting(list(combinations(free[:MAX_CANDIDATES], 2)))
+    if len(free) == 2:
+        return pairs[0] if pairs else (free[0], free[1])
+    if not pairs:
+        raise InputError(
+            f"{table.title} has no two columns that look like ids. Name them with --src and --dst."
+        )
+    values = {name: ids.sampled(table.cells[name]) for name in {name for pair in pairs for name in pair}}
+
+    def overlap(pair: Pair) -> float:
+        one, other = (values[name] for name in pair)
+        common = ids.share(one, other) * len(one)
+        return common / max(len(one) + len(other) - common, 1)
+
+    def called(pair: Pair) -> int:
+        return sum(
+            (names.is_id(name) and names.stem(name) not in ("edge", "row", "transaction", "order", "event"))
+            or names.stem(name) in names.ACTORS | names.THINGS
+            for name in pair
+        )
+
+    usual = max(pairs, key=called)
+    size = max(len(values[name]) for name in usual)
+    shared = [pair for pair in pairs if overlap(pair) > 0.5 and len(values[pair[0]]) > max(size / 10, 2)]
+    if not shared or overlap(usual) > 0.25 or (called(usual) == 2 and max(map(called, shared)) == 0):
+        pair = usual
+    else:
+        pair = max(
+            shared,
+            key=lambda p: (
+                called(p),
+                round(_known_share(values[p[0]], known), 1) if known else 0,
+                round(overlap(p), 1),
+            ),
+        )
+    return (
+        (pair[1], pair[0])
+        if names.stem(pair[0]) in names.THINGS
+        and names.stem(pair[1]) in names.ACTORS
+        and not table.options.src
+        and not table.options.dst
+        else pair
+    )
+
+
+def _are_two_types(table: Table, ends: Pair, values: list[pl.Series], sides: list[Side]) -> bool:
+    if table.options.bipartite is not None:
+        return table.options.bipartite
+    stems = [names.stem(name) for name in ends]
+    if not all(stems) or stems[0] == stems[1] or names.end_pairs(ends):
+        return False
+    if set(stems[0].split("_")) & set(stems[1].split("_")):  # such as `buyer_account` and `seller_account`
+        return False
+    shared = max(ids.share(values[0], values[1]), ids.share(values[1], values[0]))
+    listed = any(
+        not names.stem(s.id) and all(ids.share(each, s.keys) > 0.95 for each in values) for s in sides
+    )
+    counting = all(each.str.contains(r"^\d+$").all() for each in values)
+    different = set(stems) & names.ACTORS and set(stems) & names.THINGS
+    if different and (counting or not listed):
+        return True
+    if listed or not shared or not counting:
+        return not listed and not shared and min(map(len, values)) > 0 and table.cells.height > 1
+    raise InputError(
+        f"{table.title}: {ends[0]!r} and {ends[1]!r} hold some of the same numbers. If they number different "
+        "things, add --bipartite. If the same number is the same node, add --no-bipartite."
+    )
+
+
+def _matching(table: Table, column: str, role: str, values: pl.Series, sides: list[Side]) -> str | None:
+    """The type whose name, id column or ids this end has."""
+    stem = _singular(names.stem(column))
+    for side in sides:
+        if stem and stem in (_singular(side.type or ""), names.stem(side.id)):
+            return side.type
+    shares = {side.type: ids.share(values, side.keys) for side in sides}
+    fitting = [type for type, share in shares.items() if share > 0.5 and share >= max(shares.values()) - 0.05]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{table.title}: the ids in {column!r} fit both {fitting[0]} and {fitting[1]} nodes. "
+            f"Say which, as in --{role} {fitting[0]}={column}."
+        )
+    return fitting[0] if fitting else None
+
+
+def _singular(name: str) -> str:
+    return name.lower().removesuffix("s") if not name.endswith("ss") else name.lower()

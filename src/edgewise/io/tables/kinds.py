@@ -1,0 +1,80 @@
+"""The kind of a typed column, and whether it can be a feature."""
+
+import polars as pl
+
+from edgewise.io.tables import names
+
+TRUE, FALSE = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
+SAMPLE = 20_000
+_PARTS = ("train", "training", "val", "valid", "validation", "dev", "test", "testing", "holdout")
+
+
+def kind_of(column: pl.Series) -> str:
+    """One of `COLUMN_KINDS`, or `id`, `split` or `empty` for a column that is no feature."""
+    dtype, values = column.dtype, sample(column.drop_nulls())
+    if values.is_empty() or dtype in (pl.Object, pl.Binary, pl.Struct):
+        return "empty"
+    if dtype.is_nested():
+        return "list"
+    if _is_split(values):
+        return "split"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if dtype == pl.Boolean:
+        return "boolean"
+    if dtype.is_numeric() or dtype.is_temporal():
+        return _kind_of_numbers(column, values)
+    text = values.cast(pl.String)
+    if truth(text).null_count() == 0 and text.str.contains("^[01]$").not_().all():
+        return "boolean"
+    distinct = text.n_unique()
+    length = (text.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]").sum() + len(text)) / len(text)
+    if distinct == len(text) > 1 and (names.is_id(column.name) or (length < 1.5 and distinct >= 20)):
+        return "id"
+    varied = distinct > max(len(text) / 2, 20) or distinct > 1000
+    return "text" if dtype == pl.String and ((varied and length >= 1.5) or length > 8) else "category"
+
+
+def sample(column: pl.Series, size: int = SAMPLE) -> pl.Series:
+    """At most `size` cells, spread evenly."""
+    return column.gather_every(len(column) // size + 1)
+
+
+def truth(column: pl.Series) -> pl.Series:
+    """`yes`, `TRUE` and 1 as true, their opposites as false, and anything else as blank."""
+    meanings = dict.fromkeys((*TRUE, "1"), True) | dict.fromkeys((*FALSE, "0"), False)
+    return labels(column).str.to_lowercase().replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+
+
+def labels(column: pl.Series) -> pl.Series:
+    """Values as the text by which they are compared, so that 12, 12.0 and `12` are one label."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    text = column.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    return text.str.replace(r"^(-?\d+)\.0$", "${1}").replace("", None)
+
+
+def is_whole(numbers: pl.Series) -> bool:
+    return numbers.dtype.is_integer() or bool((numbers.cast(pl.Float64) % 1 == 0).all())
+
+
+def _is_split(values: pl.Series) -> bool:
+    parts = set(names.words(values.name))
+    if parts <= {*_PARTS, "is", "mask", "set", "split", "fold", "cv"} and parts - {"is", "set", "cv", "mask"}:
+        named = bool(parts & {"split", "fold", "mask", "train"}) or {"is", "test"} <= parts
+        if named and values.n_unique() <= 20:
+            return True
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    spelled = values.cast(pl.String).str.to_lowercase()
+    return bool(spelled.is_in([*_PARTS, "none", "unused"]).all() and spelled.str.starts_with("train").any())
+
+
+def _kind_of_numbers(column: pl.Series, values: pl.Series) -> str:
+    if not values.dtype.is_numeric() or not is_whole(values):
+        return "number"
+    name, distinct = column.name, values.n_unique()
+    counter = names.is_unnamed(name) and column.null_count() == 0 and (column.diff() == 1).all()
+    if len(values) > 1 and (counter or (names.is_id(name) and distinct > 0.95 * len(values))):
+        return "id"
+    return "category" if names.is_code(name) else "number"

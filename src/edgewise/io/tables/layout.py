@@ -1,0 +1,246 @@
+"""Finding the table in a grid of text: its header, and the titles, comments and totals around it."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from edgewise.errors import InputError
+from edgewise.io.tables import names, numbers
+from edgewise.io.tables.delimited import COMMENT
+from edgewise.io.tables.table import Table, count
+from edgewise.io.tables.values import BLANKS, PADDING
+
+PREAMBLE_ROWS = 30
+HEAD_ROWS = 300
+HEAD_COLUMNS = 60
+MATRIX_COLUMNS = 8
+
+Row = list[str]
+
+
+def arranged(grid: Table, role: str) -> Table:
+    """The grid without anything that is not data, and with its columns named."""
+    table, comment = _without_comments(grid)
+    table = _without_blanks(table)
+    if table.cells.is_empty():
+        raise InputError("It is empty. Export it again.")
+    head = _head(table)
+    start = _start(head, table.rows.head(HEAD_ROWS).to_list())
+    if start:
+        table.note(f"the {count(start, 'row')} above row {table.rows[start]} held no data.")
+    table = _without_blanks(_from(table, start)) if start else table
+    head = _head(table)
+    if _has_header(table, head, role):
+        given = [(cell or "").strip(PADDING) for cell in table.cells.row(0)]
+        table = _named(_from(table, 2 if _has_units(head) else 1), given)
+    elif len(comment) == table.cells.width and (names.end_pairs(comment) or names.is_id(comment[0])):
+        table = _named(table, comment)
+    else:
+        table.note("there is no header, so columns are named column_1, column_2 and so on.")
+        numbered = {old: f"column_{position}" for position, old in enumerate(table.names, 1)}
+        table = replace(table, cells=table.cells.rename(numbered), headed=False)
+    return _without_total(table)
+
+
+def _head(table: Table) -> list[Row]:
+    return [
+        [(cell or "").strip(PADDING) for cell in row] for row in table.cells[:HEAD_ROWS, :HEAD_COLUMNS].rows()
+    ]
+
+
+def _from(table: Table, start: int) -> Table:
+    return replace(table, cells=table.cells[start:], rows=table.rows[start:])
+
+
+def _without_comments(table: Table) -> tuple[Table, Row]:
+    """Also the cells of the last comment above the table, where SNAP files name their columns."""
+    if not table.cells.width:
+        return table, []
+    first = table.cells.to_series()
+    marked = (
+        first.str.starts_with("#") | first.str.starts_with("%") | first.str.starts_with("```")
+    ).fill_null(False)
+    if not marked.any():
+        return table, []
+    comments = marked & first.str.contains(COMMENT)
+    rest = table.cells.select(
+        pl.any_horizontal(pl.lit(False), pl.exclude(first.name).is_not_null())
+    ).to_series()
+    if first.head(1).str.strip_chars().is_in(["#", "%"]).any() and marked.sum() == 1 and _numbers_rows(first):
+        return table, []  # a column called `#`
+    if rest.any():  # `#ai` may be a hashtag, but not alone on its row
+        comments |= marked & ~rest
+    above = (~comments & first.is_not_null()).arg_max() or 0
+    last = [cell.lstrip("#% ") for cell in table.cells.row(above - 1) if cell] if above else []
+    return table.where(~comments), [cell for cell in last if cell]
+
+
+def _numbers_rows(first: pl.Series) -> bool:
+    return (
+        bool((first[1:].cast(pl.Int64, strict=False).diff()[1:] == 1).fill_null(False).all())
+        and len(first) > 3
+    )
+
+
+def _without_blanks(table: Table) -> Table:
+    def filled(column: pl.Series) -> bool:
+        return column.null_count() < len(column) and any(
+            (part.str.strip_chars(PADDING) != "").any() for part in (column.head(2), column)
+        )
+
+    cells = pl.DataFrame([column for column in table.cells if filled(column)])
+    if not cells.width:
+        return replace(table, cells=cells, rows=table.rows.clear())
+    first = cells.to_series()
+    # Only rows whose first cell is blank need a closer look.
+    doubtful = (first.is_null() | (first < "!")).arg_true()
+    blank = cells[doubtful].select(pl.all_horizontal(pl.all().str.strip_chars(PADDING).fill_null("") == ""))
+    keep = pl.repeat(True, len(first), eager=True).scatter(doubtful.filter(blank.to_series()), False)
+    return replace(table, cells=cells).where(keep)
+
+
+def _start(head: list[Row], rows: list[int]) -> int:
+    """The first row of the table proper, below any title, export details or row of group names."""
+    filled = [sum(map(bool, row)) for row in head]
+    width = max(Counter(filled[len(filled) // 2 :]).most_common(2), key=lambda pair: (pair[1], pair[0]))[0]
+    start = 0
+    for at in range(1, min(PREAMBLE_ROWS, len(head))):
+        row, above = head[at], head[at - 1]
+        wordy = _is_wordy(row) and len(set(row) - {""}) == filled[at] >= max(width - 1, 2)
+        evident = wordy and _evidence(row, head[at + 1 :]) > 0
+        narrow = all(size < filled[at] for size in filled[start:at])
+        earlier = any(
+            _is_wordy(r) and size >= max(width, 2) and len(set(r)) == len(r)
+            for r, size in zip(head[:at], filled, strict=False)
+        )
+        parted = rows[at] > rows[at - 1] + 1
+        if evident and (narrow or (parted and width <= 2) or (not earlier and (parted or _is_wordy(above)))):
+            start = at
+            break
+        titled = all(size == 1 and " " in "".join(r) for r, size in zip(head[:at], filled, strict=False))
+        if titled and filled[at] > 1:
+            start = at
+    return start
+
+
+def _shape(cell: str) -> str:
+    """`9` for any number, and otherwise the cell with its runs of digits as `9` and of letters as `a`."""
+    if re.fullmatch(r"[-+−(]?\W?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?\)?|[-+]?\.\d+", cell):
+        return "9"
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell[:80]))
+
+
+def _is_wordy(row: Row) -> bool:
+    return any(row) and all(re.search(r"[^\W\d]", cell) and _shape(cell) != "9" for cell in row if cell)
+
+
+def _evidence(row: Row, below: list[Row]) -> float:
+    """Positive if `row` looks like names for the rows below, and negative if it looks like one of them."""
+    seen = {cell for other in below for cell in other}
+    score = 3.0 * bool(names.end_pairs(row))
+    for position, cell in enumerate(row):
+        if not cell or cell in BLANKS:
+            continue
+        shapes = {
+            _shape(other[position]) for other in below if other[position] and other[position] not in BLANKS
+        }
+        shape = _shape(cell)
+        if shape == "9" or any(other[position] == cell for other in below):
+            score -= 1
+        elif (shapes and all("9" in other for other in shapes) and "9" not in shape) or shapes == {"9"}:
+            score += 3
+        elif cell in seen or (shape in shapes and "9" in shape and not names.is_heading(cell)):
+            score -= 1
+        elif names.is_heading(cell):
+            score += 0.5 if shape in shapes and "9" in shape else 2
+    return score
+
+
+def _has_header(table: Table, head: list[Row], role: str) -> bool:
+    options, first, below = table.options, head[0], head[1:]
+    if options.header is not None:
+        return options.header
+    asked = {
+        name.casefold()
+        for each in (options.id, options.src, options.dst)
+        for name in re.split("[,=]", each or "")
+    }
+    if any(cell.casefold() in asked for cell in first if cell and not cell.isdigit()):
+        return True
+    if table.cells.width >= MATRIX_COLUMNS and below and _names_readings(first, below):
+        return True
+    if not first[0] and all(first[1:]) and len(first) > 2 and below and all(row[0] for row in below):
+        return True  # the unnamed index of a pandas frame
+    if (
+        _is_wordy(first[:1])
+        and _shape(first[0]) not in {_shape(row[0]) for row in below} | {"a9"}
+        and names.is_id(first[0])
+    ):
+        return True
+    if score := _evidence(first, below):
+        return score > 0
+    if not below:
+        return role != "edge"
+    ends = Counter(cell for row in table.cells[1:5000, :2].rows() for cell in row)
+    recurring = sum(times for times in ends.values() if times > 1) > 0.9 * ends.total()
+    cased = all(first[0].islower() != row[0].islower() for row in below) and len(below) > 2
+    if role != "edge" or recurring or cased or names.numbered_pairs(first) or len(first) > 3:
+        return True
+    raise InputError(
+        f"Row {table.rows[0]} ({', '.join(first)}) could be column names or the first edge. "
+        "Say which with --header or --no-header."
+    )
+
+
+def _names_readings(first: Row, below: list[Row]) -> bool:
+    """Whether distinct whole numbers stand above decimals, as sensor ids or column numbers do."""
+    if not all(cell.isdigit() for cell in first) or len(set(first)) < len(first):
+        return False
+    counting = first == [str(position) for position in range(len(first))]
+    return counting or all(any("." in row[position] for row in below) for position in range(len(first)))
+
+
+def _has_units(head: list[Row]) -> bool:
+    """Whether the second row gives units, such as `kg` or `(m)`, and no id."""
+    if len(head) < 3:
+        return False
+    numeric = [all(_shape(row[at]) == "9" for row in head[2:] if row[at]) for at in range(len(head[1]))]
+    units = [(cell, number) for cell, number in zip(head[1], numeric, strict=True) if cell]
+    bracketed = all(re.fullmatch(r"[(\[]\D*[)\]]", cell) for cell, _ in units)
+    return bracketed or (
+        not head[1][0] and all(number and not re.search(r"\d", cell) for cell, number in units)
+    )
+
+
+def _named(table: Table, given: Row) -> Table:
+    taken: Counter[str] = Counter()
+    final = []
+    for position, (name, column) in enumerate(zip(given, table.cells, strict=True), 1):
+        if not name and position > 1 and not any(given[position:]) and column.null_count() < len(column):
+            raise InputError(
+                f"{table.place(column.is_not_null().arg_max() or 0)} has more cells than the header has names. "
+                "Put quotes around cells that hold the separator, or name every column."
+            )
+        name = names.safe(name.removeprefix("#") if position == 1 else name, position)
+        taken[name] += 1
+        while taken[name] > 1:
+            name = f"{name}_{taken[name]}"
+            taken[name] += 1
+        final.append(column.alias(name))
+    return replace(table, cells=pl.DataFrame(final))
+
+
+def _without_total(table: Table) -> Table:
+    """A last row is a total if it says so, and has blanks or the sum of a column."""
+    if table.cells.height < 2:
+        return table
+    last = [(cell or "").strip() for cell in table.cells.row(-1)]
+    if not re.fullmatch(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?", next(filter(None, last), "")):
+        return table
+    columns = (numbers.plain(column).cast(pl.Float64) for column in table.cells)
+    if all(last) and not any(c[-1] and abs(c[:-1].sum() - c[-1]) <= 1e-3 * abs(c[-1]) for c in columns):
+        return table
+    table.note(f"row {table.rows[-1]} is a total, and was left out.")
+    return replace(table, cells=table.cells[:-1], rows=table.rows[:-1])

@@ -1,0 +1,43 @@
+"""Numbers as people write them: `1.234,5`, `(12)`, `$3`, `40%` and `7 kg`."""
+
+import polars as pl
+
+_CURRENCY = r"\p{Sc}|[A-Z]{1,2}\$|(?:USD|EUR|GBP|CHF) "
+_WRITTEN = (
+    rf"^(?<sign>[-+(]?)(?<before>{_CURRENCY})? ?(?<inner>[-(]?)"
+    r"(?<digits>(?:[0-9](?:[0-9.,' ]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"(?<close>[-)]?)(?<unit> ?(?:%|\p{Sc}|°[CF]?|[kmc]?[gm])| [\p{L}/]{1,8})?(?<last>\)?)$"
+)
+
+
+def plain(text: pl.Series) -> pl.Series:
+    """The cells that are numbers as a program writes them. The others become blank."""
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64, strict=False)
+
+
+def written(text: pl.Series, mark: str) -> pl.Series:
+    """The cells that are numbers with this decimal mark and the column's usual unit."""
+    spelled = text.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    parts = spelled.str.extract_groups(_WRITTEN).struct.unnest()
+    digits, groups = pl.col("digits"), "[,' ]" if mark == "." else "[.' ]"
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{groups}\d{{2,3}})*{groups}\d{{3}})"
+    valid = digits.str.contains(rf"^{whole}(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?$")
+    unit = pl.concat_str("before", "unit", ignore_nulls=True).str.strip_chars()
+    usual = unit.filter(unit != "").mode().sort().first()
+    signs = pl.concat_str("sign", "inner", "close", "last")
+    valid &= signs.is_in(["", "+", "-", "()"]) & ((unit == "") | (unit == usual))
+    size = digits.str.replace_all(groups, "").str.replace(",", ".").cast(pl.Float64, strict=False)
+    value = pl.when(signs.is_in(["-", "()"])).then(-size).otherwise(size)
+    value = pl.when(unit == "%").then(value / 100).otherwise(value)
+    numbers = parts.select(pl.when(valid).then(value).alias(text.name)).to_series()
+    return numbers.fill_null(text.cast(pl.Float64, strict=False).set(text.str.contains("[.,]"), None))
+
+
+def shown_mark(text: pl.Series) -> str | None:
+    """The decimal mark that these cells show, if more of them can be read with it than with the other."""
+    text = text.filter(text.str.contains(r"^\D{0,5}\d[\d\s']*[.,][\d.,]+(?:[eE][-+]?\d+)?\D{0,9}$"))
+    if text.is_empty():
+        return None
+    points, commas = (written(text, mark).count() for mark in ".,")
+    return None if points == commas else "." if points > commas else ","

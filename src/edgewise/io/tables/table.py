@@ -1,0 +1,122 @@
+"""`Table`: cells under their names, with what is needed to point at one in a message."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import polars as pl
+
+from edgewise.errors import InputError, unknown
+from edgewise.io.tables import names
+from edgewise.io.tables.values import Typist
+from edgewise.settings import ReadOptions
+
+MAX_COLUMNS = 50_000
+
+
+@dataclass
+class Findings:
+    """What the reader guessed: as sentences for the user, and as options that repeat the guesses."""
+
+    notes: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def chose(self, role: str, column: str) -> None:
+        """Each table adds its column to those that already have the role."""
+        earlier = [name for name in self.options.get(role, "none").split(",") if name not in ("none", column)]
+        self.options[role] = ",".join([*earlier, column])
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells of a file are text until `typed` is called. Those of a frame keep their types.
+
+    Attributes:
+        rows: The number of each row in its file.
+        textual: Whether every cell was text to begin with.
+        marks: The decimal marks that the kind of file leaves open.
+    """
+
+    cells: pl.DataFrame
+    title: str
+    rows: pl.Series
+    options: ReadOptions
+    findings: Findings
+    textual: bool = True
+    headed: bool = True
+    marks: str = "."
+
+    @property
+    def names(self) -> list[str]:
+        return self.cells.columns
+
+    def place(self, position: int) -> str:
+        return f"{self.title}, row {self.rows[int(position)]}"
+
+    def note(self, sentence: str) -> None:
+        self.findings.notes.append(f"{self.title}: {sentence}")
+
+    def where(self, keep: pl.Series) -> Self:
+        return (
+            self if keep.all() else replace(self, cells=self.cells.filter(keep), rows=self.rows.filter(keep))
+        )
+
+    def find(self, wanted: str) -> str | None:
+        """The column with this name or position, or with one of these names separated by commas."""
+        for name in wanted, *wanted.split(","):
+            if found := names.find(name.strip(), self.names):
+                return found
+        return self.names[int(wanted) - 1] if wanted in map(str, range(1, self.cells.width + 1)) else None
+
+    def given(self, role: str, *, required: bool = True) -> str | None:
+        """The column that the options name for a role."""
+        wanted = getattr(self.options, role)
+        if wanted in (None, "none"):
+            return None
+        found = self.find(wanted)
+        if found is None and required and not self.options.skip_absent:
+            raise self.lacks(wanted)
+        return found
+
+    def lacks(self, name: str) -> InputError:
+        return InputError(f"{self.title}: {unknown('column', name, self.names)}")
+
+    def typed(self, leaving: Collection[str] = (), kinds: dict[str, str] | None = None) -> pl.DataFrame:
+        """The other columns, each as the kind that was asked for or that it seems to be."""
+        asked = {self.find(name): kind for name, kind in self.options.kinds().items()}
+        asked |= kinds or {}
+        ignored = {self.find(name) for name in self.options.ignore} - set(kinds or ())
+        wanted = [column for column in self.cells if column.name not in leaving]
+        typist = Typist(pl.DataFrame(wanted), self.options, self.place, self.marks)
+        # A wide table is mostly plain numbers, and Polars casts many columns at once far faster than one by one.
+        ready = typist.plain_columns([c.name for c in wanted if asked.get(c.name, "number") == "number"])
+        columns = [
+            ready[c.name]
+            if c.name in ready
+            else typist.lenient(c)
+            if c.name in ignored
+            else typist.typed(c, asked.get(c.name))
+            for c in wanted
+        ]
+        for option, value in typist.found.items():
+            self.findings.options.setdefault(option, value)
+            if value != ".":
+                self.note("numbers have a decimal comma." if value == "," else f"dates are in {value} order.")
+        for column in columns:
+            if column.dtype.is_float() and len(infinite := column.is_infinite().arg_true()):
+                self.note(
+                    f"{column.name!r} is infinite in {count(len(infinite), 'row')}, first in row "
+                    f"{self.rows[infinite[0]]}. Infinities count as blanks."
+                )
+        return pl.DataFrame(columns)
+
+
+def count(n: int, thing: str) -> str:
+    return f"{n:,} {thing}{'' if n == 1 else 's'}"
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"It has {width:,} columns; the limit is {MAX_COLUMNS:,}. Give wide features as a matrix (.npy, .npz)."
+        )

@@ -1,0 +1,287 @@
+"""Turning a column of text into numbers, dates or lists, or saying which cell stands in the way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+import polars.selectors as cs
+
+from edgewise.errors import InputError
+from edgewise.io.tables import dates, names, numbers
+from edgewise.io.tables.kinds import is_whole, sample, truth
+from edgewise.settings import ReadOptions
+
+BLANKS = ["", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "#N/A", "#DIV/0!"]
+BLANKS += ["#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+# These can be categories, but they cannot be numbers or dates.
+NO_VALUE = [
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "none",
+    "nil",
+    "missing",
+    "unknown",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    ".",
+]
+# Beside one of these, `NA` is North America or Namibia.
+_PLACES = ["EU", "EMEA", "APAC", "LATAM", "AS", "AF", "OC", "SA", "US", "ZA", "DE", "FR", "GB"]
+_CODE = r"^(?:0\d+|\+?\d{19,})$"  # digits that a number would not keep
+MOSTLY = 0.75
+PADDING = " \t\r\n\x00\xa0\u2007\u202f\u200b\u3000\ufeff"
+
+
+@dataclass
+class Typist:
+    """Types the columns of one table, whose cells together settle its decimal mark and date order.
+
+    Attributes:
+        place: Names the row at a position, for messages.
+        marks: The decimal marks that the kind of file leaves open.
+        found: The `decimal` and `date_order` that the cells showed.
+    """
+
+    cells: pl.DataFrame
+    options: ReadOptions
+    place: Callable[[int], str] = lambda position: f"Row {position + 1}"
+    marks: str = "."
+    found: dict[str, str] = field(default_factory=dict)
+
+    def typed(self, column: pl.Series, kind: str | None = None) -> pl.Series:
+        """The column as this kind, or as the kind that its cells suggest."""
+        if column.dtype in (pl.Categorical, pl.Enum) and kind in (None, "category"):
+            return column
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+            text = self.cleaned(column.cast(pl.String))
+            return self._guessed(text) if kind is None else self._parsed(text, kind)
+        if column.dtype.is_numeric():
+            column = column.cast(pl.Float64) if column.dtype == pl.Decimal else column
+            blanks = (
+                pl.Series(self.options.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+            )
+            if len(blanks):
+                column = column.set(column.cast(pl.Float64).is_in(blanks.to_list()), None)
+            column = column.fill_nan(None) if column.dtype.is_float() else column
+        if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return self._counted(column) if kind is None else self._converted(column, kind)
+
+    def lenient(self, column: pl.Series) -> pl.Series:
+        """As `typed`, but a column that cannot be read stays as it is."""
+        try:
+            return self.typed(column)
+        except InputError:
+            return column
+
+    def plain_columns(self, among: list[str]) -> dict[str, pl.Series]:
+        """Those of these columns that hold only plain numbers, about which there is nothing to decide."""
+        if len(among) < 50 or self.marks != "." or self.options.missing or self.options.decimal == ",":
+            return {}
+        text = self.cells[[name for name in among if "date" not in name.lower()]].select(cs.string())
+        whole, real = (text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
+        coded = text.select(pl.all().str.contains(_CODE).any())
+        return {
+            cells.name: ints if ints.null_count() == cells.null_count() else floats
+            for cells, ints, floats, code in zip(text, whole, real.fill_nan(None), coded, strict=True)
+            if floats.null_count() == cells.null_count() and not code[0]
+        }
+
+    def cleaned(self, text: pl.Series) -> pl.Series:
+        """Without padding, and with each spelling of a blank as a blank."""
+        text = text.str.strip_chars(PADDING)
+        blanks = [blank for blank in BLANKS if blank != "NA" or not text.is_in(_PLACES).any()]
+        return text.set(text.is_in([*blanks, *self.options.missing]), None)
+
+    def _guessed(self, text: pl.Series) -> pl.Series:
+        filled = _valued(text)
+        seen = sample(filled.drop_nulls(), 1000)
+        if seen.is_empty():
+            return text
+        if seen.is_in(["true", "false"]).all() and text.is_in(["true", "false"]).all():
+            return text == "true"
+        if dates.resembles(seen).sum() >= MOSTLY * len(seen):
+            return self._parsed(text, "date")
+        if _listed(seen):
+            return self._parsed(text, "list")
+        readable = numbers.plain(seen).count()
+        if readable < len(seen) and seen.str.contains(r"\d").sum() >= MOSTLY * len(seen):
+            readable = max(readable, *(numbers.written(seen, mark).count() for mark in ".,"))
+        if readable < MOSTLY * len(seen) or filled.str.contains(_CODE).any():
+            return text
+        values = self._numbers(filled)
+        if values.null_count() > filled.null_count():
+            grades = is_whole(values.drop_nulls()) and filled.n_unique() <= min(30, filled.count() / 2)
+            if grades or names.is_code(text.name):  # such as 1, 2 and 3+
+                return text
+        return self._counted(self._complete(filled, values, "a number"))
+
+    def _parsed(self, text: pl.Series, kind: str) -> pl.Series:
+        if kind == "list":
+            return _lists(text)
+        if kind in ("category", "text"):
+            return text
+        filled = _valued(text)
+        if kind == "boolean":
+            self._complete(filled, truth(filled), "true or false")
+            return filled
+        if kind == "number":
+            return self._complete(filled, self._numbers(filled), "a number")
+        if filled.count() and numbers.plain(filled.drop_nulls().head(20)).null_count() == 0:
+            return self._converted(self._parsed(text, "number"), kind)
+        return self._complete(filled, self._dates(filled), "a date")
+
+    def _converted(self, column: pl.Series, kind: str) -> pl.Series:
+        dtype = column.dtype
+        if kind == "date" and dtype.is_numeric():
+            moments = dates.counted(column)
+            return self._complete(column, column.clear(len(column)) if moments is None else moments, "a date")
+        fits = {
+            "number": dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration, pl.Time),
+            "date": dtype in (pl.Date, pl.Datetime),
+            "list": dtype in (pl.List, pl.Array),
+            "boolean": dtype == pl.Boolean,
+            "category": not dtype.is_nested() and dtype != pl.Duration,
+        }
+        if fits.get(kind):
+            return column
+        if dtype.is_nested() or dtype in (pl.Duration, pl.Object, pl.Binary):
+            raise InputError(f"The column {column.name!r} holds {dtype}, which cannot be read as {kind}.")
+        return self._parsed(column.cast(pl.String), kind)
+
+    def _counted(self, column: pl.Series) -> pl.Series:
+        """Numbers under the name `date` as the dates that they count."""
+        if (
+            column.dtype.is_numeric()
+            and "date" in names.words(column.name)[-1:]
+            and "to" not in names.words(column.name)
+        ):
+            moments = dates.counted(column)
+            if moments is not None and moments.null_count() == column.null_count():
+                return moments
+        return column
+
+    def _numbers(self, text: pl.Series) -> pl.Series:
+        values = numbers.plain(text)
+        if values.null_count() == text.null_count():
+            if values.dtype.is_integer():
+                return values
+            doubt = self.options.decimal == "," or (self.marks != "." and self.options.decimal is None)
+            if not doubt or not text.str.contains(r"^[-+]?[1-9]?\d{1,2}(?:\.\d{3})?$").all():
+                return values.fill_nan(None)
+        mark = numbers.shown_mark(sample(text)) or numbers.shown_mark(text)
+        if mark:
+            self.found.setdefault("decimal", mark)
+        mark = mark or self.options.decimal or self._shown(numbers.shown_mark)
+        values = numbers.written(text, mark or ".")
+        if mark is None:
+            other = numbers.written(text, ",")
+            self._agree(text, values, other, "Give the decimal mark with --decimal . or --decimal ,")
+        return values.fill_nan(None)
+
+    def _dates(self, text: pl.Series) -> pl.Series:
+        distinct = text.unique(maintain_order=True)
+        yearless = distinct.filter(distinct.str.contains(r"^\d\d?[-/.]\d"))
+        order = dates.shown_order(yearless) if len(yearless) else "dmy"
+        if order and len(yearless):
+            self.found.setdefault("date_order", order)
+        order = order or self.options.date_order or self._shown(dates.shown_order)
+
+        def read(order: str) -> pl.Series:
+            return text.replace_strict(distinct, dates.written(distinct, order), return_dtype=dates.MOMENT)
+
+        values = read(order or "dmy")
+        if order is None:
+            self._agree(text, values, read("mdy"), "Give the order with --date-order dmy or --date-order mdy")
+        return values
+
+    def _shown(self, show: Callable[[pl.Series], str | None]) -> str | None:
+        """What the table's other columns show, if they agree."""
+        shown = {show(column) for column in self._samples} - {None}
+        return shown.pop() if len(shown) == 1 else None
+
+    @cached_property
+    def _samples(self) -> list[pl.Series]:
+        text = [column for column in self.cells if column.dtype == pl.String][:50]
+        return [sample(column, 1000).str.strip_chars(PADDING) for column in text]
+
+    def _agree(self, text: pl.Series, one: pl.Series, other: pl.Series, remedy: str) -> None:
+        if len(differ := (one != other).arg_true()):
+            at = differ[0]
+            raise InputError(
+                f"{self.place(at)}, column {text.name!r}: {text[at]!r} can be {one[at]} or {other[at]}. {remedy}"
+            )
+
+    def _complete(self, text: pl.Series, values: pl.Series, what: str) -> pl.Series:
+        if len(failed := (values.is_null() & text.is_not_null()).arg_true()):
+            cell = str(text[failed[0]])[:60]
+            raise InputError(
+                f"{self.place(failed[0])}, column {text.name!r}: {cell!r} is not {what}. Correct it, call it "
+                f"blank with --missing, or use --column-kinds '{text.name}=category'."
+            )
+        return values
+
+
+def as_kind(column: pl.Series, kind: str, options: ReadOptions) -> pl.Series:
+    """A column that is already in a graph, as the kind that an encoder needs."""
+    if kind in ("category", "text") and column.dtype == pl.String:
+        return column
+    return Typist(column.to_frame(), options).typed(column, kind)
+
+
+def _valued(text: pl.Series) -> pl.Series:
+    spellings = [spelled for word in NO_VALUE for spelled in (word, word.upper(), word.title())]
+    return text.set(text.is_in(spellings), None)
+
+
+def _listed(text: pl.Series) -> bool:
+    """Whether cells are in square brackets, or are recurring items between bars, semicolons or commas."""
+    if text.str.contains(r"(?s)^\[.*\]$").all():
+        return True
+    mark = _list_mark(text)
+    if mark is None or (mark == "," and text.str.contains(r"^\D{0,5}\d[\d.,\s']*\D{0,9}$").any()):
+        return False
+    lists = _lists(text)
+    items = lists.explode(empty_as_null=True).drop_nulls()
+    if not items.len() or items.cast(pl.String).str.count_matches(" ").sum() > 2 * len(items):
+        return False
+    if mark == "|":
+        return True
+    # In `Paris, France` each item keeps its place. In a list, one that leads here follows there.
+    leads = (
+        lists.list.first()
+        .unique()
+        .is_in(lists.list.slice(1).explode(empty_as_null=True).drop_nulls().implode())
+    )
+    return leads.sum() >= len(leads) / 2 and items.n_unique() <= len(items) / 2
+
+
+def _list_mark(text: pl.Series) -> str | None:
+    return next(
+        (mark for mark in "|;," if text.str.contains(mark, literal=True).sum() > text.count() / 50), None
+    )
+
+
+def _lists(text: pl.Series) -> pl.Series:
+    bracketed = text.str.contains(r"(?s)^\[.*\]$").all()
+    if bracketed:
+        item = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^,\s\[\]][^,\[\]]*"""
+        spaced = text.str.contains(r"^\[[-+.\deE\s]*\]$").all()  # as NumPy prints an array
+        lists = text.str.extract_all(r"[-+.\deE]+" if spaced else item)
+    else:
+        mark = _list_mark(text) or next((m for m in "|;," if text.str.contains(m, literal=True).any()), "|")
+        lists = text.str.split(mark)
+    items = pl.element().str.strip_chars(PADDING + "\"'" * bracketed)
+    lists = lists.list.eval(items.filter(items != ""))
+    flat = lists.explode(empty_as_null=True)
+    values = numbers.plain(flat)
+    if flat.count() and values.null_count() == flat.null_count() and not flat.str.contains(r"^0\d").any():
+        return lists.cast(pl.List(values.dtype))
+    return lists
