@@ -22,7 +22,7 @@ def nearest(points: ArrayLike, k: int, radius: float | None = None) -> EdgeTable
     """A row to each point from its `k` nearest others, leaving out those farther than `radius`."""
     if k < 1:
         raise InputError(f"The number of neighbors must be at least 1, not {k}.")
-    at = _coordinates(points)
+    at = coordinates(points)
     n, k = len(at), min(k, len(at) - 1)
     if k < 1:
         return joined(at, np.empty((0, 2), np.int64))
@@ -36,7 +36,7 @@ def nearest(points: ArrayLike, k: int, radius: float | None = None) -> EdgeTable
 def within(points: ArrayLike, radius: float) -> EdgeTable:
     """A row for each pair of points at most `radius` apart."""
     _check_radius(radius)
-    at = _coordinates(points)
+    at = coordinates(points)
     tree = _tree(at)
     if len(at) ** 2 > 2 * MAX_PAIRS:
         sample = at[np.random.default_rng(0).integers(len(at), size=200)]
@@ -52,7 +52,7 @@ def delaunay(points: ArrayLike, radius: float | None = None) -> EdgeTable:
     """
     from scipy.spatial import Delaunay
 
-    at = _coordinates(points)
+    at = coordinates(points)
     if len(at) < 2:
         return joined(at, np.empty((0, 2), np.int64))
     centred = at - at.mean(0)
@@ -103,7 +103,8 @@ def _tree(points: np.ndarray) -> Any:
     return KDTree(points)
 
 
-def _coordinates(points: ArrayLike) -> np.ndarray:
+def coordinates(points: ArrayLike) -> np.ndarray:
+    """The points as a float64 matrix of finite numbers."""
     try:
         at = np.asarray(points, np.float64)
     except (TypeError, ValueError) as error:

@@ -157,6 +157,29 @@ class Graph:
             parts.append(f"{self.columns.width:,} columns")
         return f"Graph({self.name!r}: {', '.join(parts)})"
 
+    def _repr_html_(self) -> str:
+        """The summary, then the first rows of each table."""
+        from html import escape
+
+        rows, parts = self.rows.take(np.arange(min(5, len(self.rows)))), []
+        ends = {"src": rows.src, "dst": rows.dst}
+        leads = {
+            "graph": [],
+            "node": [] if self.ids is None else [self.ids.head(5)],
+            "edge": [
+                _series(at if self.ids is None else self.ids[at]).alias(end) for end, at in ends.items()
+            ],
+        }
+        for level, lead in leads.items():
+            if columns := [*lead, *self.table(level).head(5).get_columns()[:12]]:
+                head = "".join(f"<th>{escape(column.name)}</th>" for column in columns)
+                body = "".join(
+                    f"<tr>{''.join(f'<td>{escape(str(cell)[:60])}</td>' for cell in row)}</tr>"
+                    for row in zip(*(column.to_list() for column in columns), strict=True)
+                )
+                parts.append(f"<table><caption>First {level}s</caption><tr>{head}</tr>{body}</table>")
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(repr(self))}</b>{"".join(parts)}</div>'
+
 
 # Polars loads only when a graph has tables, so that layers and samplers work without it.
 def _frame(columns: Any) -> pl.DataFrame:

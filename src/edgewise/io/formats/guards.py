@@ -1,5 +1,8 @@
 """What stands between a damaged or hostile file and the process."""
 
+import gzip
+import io
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +15,9 @@ ITEMS_PER_BYTE = 10
 # Likewise for what compressed data unpacks to. Sparse features stored as a dense matrix reach about 300.
 FREE_BYTES = 2**28
 MAX_RATIO = 500
+# And for a table in which nearly every cell is blank.
+FREE_CELLS = 20_000_000
+CELLS_PER_VALUE = 50
 
 
 @contextmanager
@@ -40,8 +46,43 @@ def check_claim(count: int, what: str, size: int) -> None:
         raise InputError(f"It claims {count:,} {what} in {size:,} bytes, so it is damaged. Export it again.")
 
 
+def check_cells(rows: int, columns: int, values: int) -> None:
+    """Refuse a table far larger than the `values` that fill it."""
+    if rows * columns > FREE_CELLS + CELLS_PER_VALUE * values:
+        raise InputError(
+            f"Its {rows:,} rows have {columns:,} different attributes, nearly all blank. "
+            "Give sparse features with --features."
+        )
+
+
 def check_unpacked(unpacked: int, size: int) -> None:
     if unpacked > FREE_BYTES + MAX_RATIO * size:
         raise InputError(
             f"Its {size:,} bytes would unpack to {unpacked:,} or more. If you trust it, unpack it yourself."
         )
+
+
+def open_zip(path: Path) -> zipfile.ZipFile:
+    """A zip archive that unpacks to a sensible size."""
+    archive = zipfile.ZipFile(path)
+    try:
+        check_unpacked(sum(entry.file_size for entry in archive.infolist()), path.stat().st_size)
+        # Python bounds the memory of no other method by the size that an entry declares.
+        if {entry.compress_type for entry in archive.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise InputError("It uses a rare compression method. Unpack it yourself.")
+    except InputError:
+        archive.close()
+        raise
+    return archive
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked if it is gzipped."""
+    data = path.read_bytes()
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    unpacked = io.BytesIO()
+    with gzip.open(io.BytesIO(data)) as file:
+        while unpacked.write(file.read(2**22)):
+            check_unpacked(unpacked.tell(), len(data))
+    return unpacked.getvalue()

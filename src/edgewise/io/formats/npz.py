@@ -1,20 +1,21 @@
 """NumPy archives: an edge list with split masks (Platonov et al.), or CSR parts (Shchur et al.)."""
 
 import math
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
-from edgewise.io.formats.guards import check_claim, check_unpacked
+from edgewise.io.formats.guards import check_claim, open_zip
 from edgewise.io.formats.parts import features, masked_splits, named_columns, positions, sparse_rows
 from edgewise.settings import ReadOptions
 
 MASKS = ("train_masks", "val_masks", "test_masks")
+PYG_NAMES = {"edge_index": "edges", "x": "node_features", "y": "node_labels"}
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
@@ -28,7 +29,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
         raise InputError(
             f"It holds {held}. Save the pairs as `edges`, with `node_features` and `node_labels`."
         )
-    return graph.replace(target=tuple(graph.table("node").columns), name=path.stem)
+    return graph.replace(target=tuple(graph.table("node").columns))
 
 
 def _edge_list(arrays: Mapping[str, np.ndarray], size: int) -> Graph:
@@ -47,7 +48,7 @@ def _edge_list(arrays: Mapping[str, np.ndarray], size: int) -> Graph:
 
 
 def _csr_parts(arrays: Mapping[str, np.ndarray], size: int) -> Graph:
-    def matrix(name: str):  # type: ignore[no-untyped-def]
+    def matrix(name: str) -> Tensor:
         width = int(arrays[f"{name}_shape"][1])
         check_claim(width, "columns", size)
         return sparse_rows(*(arrays[f"{name}_{part}"] for part in ("indptr", "indices", "data")), width=width)
@@ -70,8 +71,7 @@ def _csr_parts(arrays: Mapping[str, np.ndarray], size: int) -> Graph:
 def _arrays(path: Path) -> dict[str, np.ndarray]:
     """The arrays of an archive, without those that are pickles. Each header is checked before it is trusted."""
     arrays = {}
-    with zipfile.ZipFile(path) as archive:
-        check_unpacked(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+    with open_zip(path) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
                 old = np.lib.format.read_magic(file) == (1, 0)
@@ -82,5 +82,7 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
                 if math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
                     raise InputError(f"{member.filename} claims shape {shape}, which is more than it holds.")
                 file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file)
+                name = member.filename.removesuffix(".npy")
+                values = np.lib.format.read_array(file)
+                arrays[PYG_NAMES.get(name, name)] = values.T if name == "edge_index" else values
     return arrays

@@ -1,15 +1,32 @@
 """The pieces that several formats build a graph from."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import torch
 from torch import Tensor
 
 from edgewise.errors import InputError
-from edgewise.graph import Split
+from edgewise.graph import Graph, Split
+from edgewise.io.formats.guards import check_cells, parsing, read_bytes
+from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features, check_index, check_offsets, csr_tensor
+
+
+def read_text(path: Path, options: ReadOptions) -> str:
+    """The text of a file, decoded as that of a table is."""
+    from edgewise.io.tables.delimited import utf8
+    from edgewise.io.tables.table import Findings
+
+    return utf8(path, options, Findings()).decode()
+
+
+def node_ids(graph: Graph) -> pl.Series:
+    """The ids of a graph's nodes, which are their positions if it has none."""
+    return pl.Series("id", np.arange(graph.n_nodes)) if graph.ids is None else graph.ids
 
 
 def features(matrix: np.ndarray) -> Tensor:
@@ -30,14 +47,46 @@ def sparse_rows(indptr: Any, indices: Any, values: Any, width: int) -> Tensor:
     )
 
 
-def positions(values: Any, n: int, what: str, first: int = 0) -> np.ndarray:
-    """Numbers that count `n` things from `first`, as positions from 0."""
-    at = np.asarray(values).ravel()
+def numbers(path: Path, name: str, rows: int | None = None, decimals: Any = pl.Float64) -> pl.DataFrame:
+    """A headerless file of comma-separated numbers, with its columns named as by `named_columns`."""
+    with parsing(path, "a table of numbers"):
+        data = read_bytes(path).removeprefix(b"\xef\xbb\xbf").rstrip()
+        width = data[: data.find(b"\n") % (len(data) + 1)].count(b",") + 1
+        check_cells(data.count(b"\n") + 1, width, len(data) // 10)
+        dtype = decimals if any(mark in data for mark in b".eEnN") else pl.Int64
+        if b" " in data:
+            data = (
+                data.replace(b", ", b",").replace(b" ,", b",").replace(b" \n", b"\n").replace(b" \r", b"\r")
+            )
+        schema = dict.fromkeys(_names(name, width), dtype)
+        table = pl.DataFrame(schema=dict.fromkeys(_names(name, 2), dtype))
+        if data:
+            data = data.replace(b'""', b"") + b"\n"  # how pandas writes a blank in a single column
+            table = pl.read_csv(
+                data, has_header=False, schema=schema, quote_char=None, missing_columns="insert"
+            )
+    if rows is not None and len(table) != rows:
+        raise InputError(f"{path} has {len(table):,} rows where {rows:,} are needed. Is it cut short?")
+    return table.fill_nan(None)
+
+
+def categories(table: pl.DataFrame) -> pl.DataFrame:
+    """Whole numbers as codes without an order."""
+    return table.with_columns(cs.integer().cast(pl.String).cast(pl.Categorical))
+
+
+def positions(values: Any, n: int, what: str, first: int = 0, width: int = 1) -> np.ndarray:
+    """Numbers that count `n` things from `first`, as positions from 0: a row for each of `width` columns."""
+    at = np.asarray(values)
+    if at.size != len(at) * width:
+        raise InputError(f"Each row of {what} must have {width} number{'s' * (width > 1)}.")
+    at = at.ravel()
     if len(bad := np.flatnonzero(~((at >= first) & (at < n + first) & (np.floor(at) == at)))):
         raise InputError(
-            f"Row {bad[0] + 1} of {what} has {at[bad[0]]}; it must be from {first} to {n + first - 1}."
+            f"Row {bad[0] // width + 1} of {what} has {at[bad[0]]}; it must be from {first} to {n + first - 1}."
         )
-    return at.astype(np.int64) - first
+    at = at.astype(np.int64) - first
+    return at if width == 1 else at.reshape(-1, width).T
 
 
 def masked_splits(masks: list[np.ndarray], n: int) -> tuple[Split, ...]:
@@ -51,5 +100,8 @@ def masked_splits(masks: list[np.ndarray], n: int) -> tuple[Split, ...]:
 def named_columns(name: str, matrix: np.ndarray) -> pl.DataFrame:
     """A vector as the column `name`, or a matrix as `name_1`, `name_2` and so on. NaN becomes a blank."""
     columns = np.atleast_2d(matrix.T)
-    names = [name] if len(columns) == 1 else [f"{name}_{i + 1}" for i in range(len(columns))]
-    return pl.DataFrame(dict(zip(names, columns, strict=True)), nan_to_null=True)
+    return pl.DataFrame(dict(zip(_names(name, len(columns)), columns, strict=True)), nan_to_null=True)
+
+
+def _names(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}_{i + 1}" for i in range(count)]

@@ -6,12 +6,15 @@ so not even NumPy's own unpickling code sees the file.
 
 import io
 import pickle
+import zipfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from edgewise.errors import InputError
+from edgewise.io.formats.guards import open_zip
 
 
 class Record:
@@ -50,6 +53,17 @@ def array(record: Any) -> np.ndarray:
 def unpickle(data: bytes | io.BytesIO) -> Any:
     """The next pickle, as numbers, text, lists, dictionaries and records."""
     return _Unpickler(io.BytesIO(data) if isinstance(data, bytes) else data, encoding="latin1").load()
+
+
+def torch_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The dictionary of NumPy arrays that `torch.save` wrote."""
+    if zipfile.is_zipfile(path):
+        with open_zip(path) as archive:
+            saved = unpickle(archive.read(archive.namelist()[0].partition("/")[0] + "/data.pkl"))
+    else:  # the older container: a magic number, a version and a description of the system come first
+        file = io.BytesIO(path.read_bytes())
+        *_, saved = (unpickle(file) for _ in range(4))
+    return {name: array(record) for name, record in saved.items() if isinstance(record, Record)}
 
 
 def _then_list(load: Callable[[Any], None]) -> Callable[[Any], None]:

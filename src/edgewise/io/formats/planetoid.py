@@ -28,7 +28,6 @@ VALIDATION_NODES = 500
 
 def read(path: Path, options: ReadOptions) -> Graph:
     """`path` is the set's `ind.NAME.graph`."""
-    path = next(path.glob("ind.*.graph"), path)
 
     def part(suffix: str, build: Callable[[Any], Any]) -> Any:
         file = path.with_suffix(suffix)
