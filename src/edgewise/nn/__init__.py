@@ -6,8 +6,9 @@ from edgewise.nn.gin import GIN
 from edgewise.nn.gnn import GNN
 from edgewise.nn.linear import Linear
 from edgewise.nn.per_kind import PerKind
+from edgewise.nn.readout import Readout
 from edgewise.nn.sage import SAGE
 from edgewise.nn.table import LAYERS
 from edgewise.sparse.dropout import dropout
 
-__all__ = ["GAT", "GCN", "GIN", "GNN", "LAYERS", "SAGE", "Linear", "PerKind", "dropout"]
+__all__ = ["GAT", "GCN", "GIN", "GNN", "LAYERS", "SAGE", "Linear", "PerKind", "Readout", "dropout"]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear
+from edgewise.nn.norms import BatchNorm
 from edgewise.sparse import Edges
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.linear import linear
@@ -15,16 +16,24 @@ class GIN(nn.Module):
         h_i' = MLP((1 + ε) h_i + Σ_j w_ij h_j)
 
     The MLP is two linear maps around a ReLU, `hidden` wide: by default `out_dim`, and at least 16.
+    `batch_norm` normalises before the ReLU, as the paper does.
     """
 
     hops = 1
 
     def __init__(
-        self, in_dim: int, out_dim: int, epsilon: float = 0.0, learn_epsilon: bool = False, hidden: int = 0
+        self,
+        in_dim: int,
+        out_dim: int,
+        epsilon: float = 0.0,
+        learn_epsilon: bool = False,
+        hidden: int = 0,
+        batch_norm: bool = False,
     ) -> None:
         super().__init__()
         hidden = hidden or max(out_dim, 16)
         self.first, self.second = Linear(in_dim, hidden), Linear(hidden, out_dim)
+        self.norm = BatchNorm(hidden) if batch_norm else None
         self.epsilon = nn.Parameter(torch.tensor(float(epsilon))) if learn_epsilon else epsilon
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
@@ -33,4 +42,8 @@ class GIN(nn.Module):
             h = edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + cast(Tensor, self.first.bias))
         else:
             h = self.first.of_sum(x, edges.plus_identity())
-        return self.second(dropout(h, 0, relu=True))
+        return self._finish(h)
+
+    def _finish(self, h: Tensor) -> Tensor:
+        """The MLP after its first linear map."""
+        return self.second(dropout(h if self.norm is None else self.norm(h), 0, relu=True))

@@ -1,6 +1,6 @@
 """`Edges`, and the kernels under them."""
 
-from edgewise.sparse.dispatch import use_reference
+from edgewise.sparse.dispatch import release_memory, use_reference
 from edgewise.sparse.edges import Edges
 
-__all__ = ["Edges", "use_reference"]
+__all__ = ["Edges", "release_memory", "use_reference"]

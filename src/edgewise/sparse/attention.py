@@ -9,10 +9,12 @@ from torch.nn.functional import leaky_relu
 
 from edgewise.errors import InputError
 from edgewise.sparse.dispatch import backend
+from edgewise.sparse.eager import eager
 from edgewise.sparse.gradients import check_operand, maximum, narrowed, needs_gradient, spmm, widened
 from edgewise.sparse.pattern import Matrix, Pattern
 
 
+@eager
 def softmax(A: Pattern, scores: Tensor) -> Tensor:
     """Scores per edge, normalised over each destination. A row of minus infinities gives zeros."""
     check_operand(A, scores, A.n_edges, "edge")
@@ -29,6 +31,7 @@ def softmax(A: Pattern, scores: Tensor) -> Tensor:
     return narrowed(powers / spmm(back, total.where(total > 0, 1)), scores)
 
 
+@eager
 def additive_softmax(A: Pattern, a: Tensor, b: Tensor, slope: float, bias: Tensor | None) -> Tensor:
     """The softmax of `LeakyReLU(a[j] + b[i]) + bias[e]`, where `a` and `b` have a column per head."""
     check_operand(A, a, A.n_src, "source node")

@@ -1,5 +1,6 @@
 """Which back end runs a kernel. Every back end is a module with the functions of `reference`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -19,6 +20,12 @@ def backend(tensor: Tensor) -> Any:
     if "cpu" not in _tuned:
         _tuned["cpu"] = import_module("edgewise.sparse.cpu")
     return _tuned["cpu"]
+
+
+def release_memory() -> None:
+    """Give back the memory that is kept for the outputs of later kernels."""
+    if buffers := sys.modules.get("edgewise.sparse.cpu.buffers"):
+        buffers.release()
 
 
 @contextmanager

@@ -1,49 +1,56 @@
-"""Dropout, alone or fused with ReLU, for dense or sparse rows."""
+"""Dropout, alone or fused with ReLU or ELU, for dense or sparse rows."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import Function
+from torch.nn import functional
 
 from edgewise.errors import InputError
 from edgewise.sparse.dispatch import backend
+from edgewise.sparse.eager import eager
 from edgewise.sparse.features import as_matrix, with_values
 from edgewise.sparse.gradients import FULL_PRECISION, needs_gradient
 
 
-def dropout(x: Tensor, p: float, training: bool = True, *, relu: bool = False) -> Tensor:
-    """Zero a random share `p` of `x` and scale the rest up, after a ReLU if asked.
+@eager
+def dropout(x: Tensor, p: float, training: bool = True, *, relu: bool = False, elu: bool = False) -> Tensor:
+    """Zero a random share `p` of `x` and scale the rest up, after a ReLU or an ELU if asked.
 
     The mask follows `torch.manual_seed`. Of a sparse `x`, only the stored values are touched.
     """
     if not 0 <= p < 1:
         raise InputError(f"Dropout must be at least 0 and below 1, not {p}.")
-    p = p if training else 0.0
-    if not p and not relu:
+    p, activation = p if training else 0.0, "relu" if relu else "elu" if elu else None
+    if not p and not activation:
         return x
     if x.layout != torch.strided:
         X: Any = as_matrix(x)
-        return with_values(x, X.pattern, dropout(X.values, p, relu=relu))
+        return with_values(x, X.pattern, dropout(X.values, p, relu=relu, elu=elu))
     if not backend(x).FUSED or x.dtype not in FULL_PRECISION or not x.numel():
-        return torch.nn.functional.dropout(x.relu() if relu else x, p)
+        return functional.dropout(getattr(functional, activation)(x) if activation else x, p)
     seed = int(torch.randint(2**62, (), device="cpu")) if p else 0
-    return _Dropout.apply(x, relu, p, seed) if needs_gradient(x) else backend(x).drop(x, relu, p, seed)
+    return (_Dropout.apply if needs_gradient(x) else backend(x).drop)(x, activation, p, seed)
 
 
 class _Dropout(Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, relu: bool, p: float, seed: int) -> Tensor:
-        out = backend(x).drop(x, relu, p, seed)
-        ctx.p, ctx.seed = p, seed
-        ctx.save_for_backward(out if relu else None)
+    def forward(ctx: Any, x: Tensor, activation: str | None, p: float, seed: int) -> Tensor:
+        out = backend(x).drop(x, activation, p, seed)
+        ctx.activation, ctx.p, ctx.seed = activation, p, seed
+        ctx.save_for_backward(out if activation else None)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (out,), scale = ctx.saved_tensors, 1 / (1 - ctx.p)
         if out is None:
-            grad = _Dropout.apply(grad, False, ctx.p, ctx.seed)
+            grad = _Dropout.apply(grad, None, ctx.p, ctx.seed)
+        elif ctx.activation == "elu" and torch.is_grad_enabled():
+            grad = _Dropout.apply(grad * (out.clamp(max=0) / scale + 1), None, ctx.p, ctx.seed)
+        elif ctx.activation == "elu":
+            grad = backend(grad).drop(grad, None, ctx.p, ctx.seed, out)
         elif torch.is_grad_enabled():
             grad = (grad * scale).where(out != 0, 0)
         else:

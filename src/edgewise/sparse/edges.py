@@ -9,12 +9,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edgewise.errors import InputError, unknown
+from edgewise.errors import InputError, NegativeWeightError, unknown
 from edgewise.sparse import checks
 from edgewise.sparse.attention import additive_softmax, softmax
 from edgewise.sparse.features import first_rows
 from edgewise.sparse.gradients import maximum, sddmm, spmm
 from edgewise.sparse.pattern import Matrix, Pattern, remembered
+from edgewise.sparse.rectified import Terms, rectified_scores, rectified_sum
 
 REDUCTIONS = ("sum", "mean", "max", "min")
 
@@ -195,12 +196,30 @@ class Edges:
         """The `attention` of `LeakyReLU(at_src[j] + at_dst[i])`, in one kernel."""
         return additive_softmax(self.pattern, at_src, self.dst_rows(at_dst), slope, self._log_weight())
 
+    def rectified_scores(
+        self, at_src: Tensor, at_dst: Tensor, a: Tensor, edge_map: Tensor | None = None, slope: float = 0.2
+    ) -> Tensor:
+        """`aᵀ LeakyReLU(at_src[j] + at_dst[i] + features[e] edge_map)` per head: `a` has a row for each."""
+        terms = Terms(at_src, self.dst_rows(at_dst), self._mapped(edge_map), edge_map)
+        return rectified_scores(self.pattern, terms, a, slope)
+
+    def rectified_sum(self, x: Tensor, edge_map: Tensor | None = None, *, onto: Tensor) -> Tensor:
+        """`onto[i] + Σ w[e] ReLU(x[j] + features[e] edge_map)`, without a row per edge in memory."""
+        return rectified_sum(self.matrix, Terms(x, None, self._mapped(edge_map), edge_map), onto)
+
+    def features_of_width(self, width: int) -> Tensor:
+        """The edge features, which must have so many columns."""
+        got = 0 if self.features is None else self.features.shape[1]
+        if self.features is None or got != width:
+            raise InputError(f"The layer expected {width:,} edge features, got {got:,}.")
+        return self.features
+
     def reduce(self, messages: Tensor, how: str = "sum") -> Tensor:
         """The `sum`, `mean`, `max` or `min` of a message per edge, weighted as those methods are."""
         if how not in REDUCTIONS:
             raise unknown("reduction", how, REDUCTIONS)
         checks.check_rows("messages", messages, len(self), "edge")
-        return getattr(self._per_edge(), how)(messages)
+        return getattr(self.incoming(), how)(messages)
 
     # Derived edges
 
@@ -211,6 +230,11 @@ class Edges:
     @remembered
     def unweighted(self) -> Edges:
         return self._reweighted(None)
+
+    @remembered
+    def times(self, factor: float) -> Edges:
+        """With every weight multiplied by a number."""
+        return self._scaled(torch.full((len(self),), factor, dtype=_finest(self.device), device=self.device))
 
     def with_features(self, features: Any) -> Edges:
         return replace(self, features=_numbers("features", features, self.pattern, axes=2))
@@ -242,6 +266,13 @@ class Edges:
         return looped._scaled(scale[pattern.src] * scale[pattern.dst()])
 
     @remembered
+    def balanced(self) -> Edges:
+        """`D_in^-1/2 A D_out^-1/2`, with no loop added. Of an undirected graph it is `I − L_sym`."""
+        self.refuse_negative_weights()
+        at_src, at_dst = (_power(edges._degree(), -0.5) for edges in (self._outgoing(), self))
+        return self._scaled(at_src[self.pattern.src] * at_dst[self.pattern.dst()])
+
+    @remembered
     def averaging(self) -> Edges:
         """`D^-1 A`: the weights into each destination scaled to sum to one."""
         self.refuse_negative_weights()
@@ -262,9 +293,15 @@ class Edges:
     @remembered
     def by_kind(self, kinds: int) -> list[Edges]:
         """The edges of each of so many kinds, which must cover them all."""
+        self.kinds_below(kinds)
+        return [self.of_kind(kind) for kind in range(kinds)]
+
+    @remembered
+    def kinds_below(self, kinds: int) -> Tensor:
+        """Each edge's kind, which must be one of so many."""
         if self.kind is not None and len(self) and (most := int(self.kind.max())) >= kinds:
             raise InputError(f"An edge has kind {most}, and the layer was made with kinds={kinds}.")
-        return [self.of_kind(kind) for kind in range(kinds)]
+        return torch.zeros_like(self.src) if self.kind is None else self.kind.long()
 
     def where(self, keep: Tensor) -> Edges:
         """Only the edges for which `keep` is true."""
@@ -278,6 +315,11 @@ class Edges:
         """Edges from each node to its graph: `edges.pooling().mean(x)` has a row per graph of a batch."""
         offsets = torch.tensor([0, self.n_dst], device=self.device) if self.offsets is None else self.offsets
         return Edges(Matrix(Pattern(offsets, torch.arange(self.n_dst, device=self.device), self.n_dst)))
+
+    @remembered
+    def incoming(self) -> Edges:
+        """Edges from each edge to its destination, with its weight: what `reduce` runs on."""
+        return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values))
 
     def block(self, pattern: Pattern, entries: Tensor, sources: Tensor) -> Edges:
         """The edges at `entries`, renumbered as `pattern`, whose sources are these nodes."""
@@ -302,14 +344,21 @@ class Edges:
         """Raise an error that names the first negative weight, if there is one."""
         if (weight := self.matrix.values) is not None and (weight < 0).any():
             e = int((weight < 0).nonzero()[0])
-            raise InputError(
+            raise NegativeWeightError(
                 f"The edge {int(self.src[e])} → {int(self.dst[e])} has weight {weight[e].item():g}, and a "
                 "layer that normalises needs weights of 0 or more. Use their absolute values, or GIN."
             )
 
-    @remembered
-    def _per_edge(self) -> Edges:
-        return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values))
+    def refuse_block(self, what: str) -> None:
+        """Raise an error if these edges are one hop of a graph, which is not enough for `what`."""
+        if self.origin is not None or self.n_src != self.n_dst:
+            raise InputError(f"{what} needs more than the one hop that a block holds. Give it a whole graph.")
+
+    def _mapped(self, edge_map: Tensor | None) -> Tensor | None:
+        return None if edge_map is None else self.features_of_width(len(edge_map))
+
+    def _outgoing(self) -> Edges:
+        return Edges(self.matrix.transposed())
 
     @remembered
     def _looped_degree(self) -> Tensor:

@@ -5,6 +5,7 @@ Each gradient is written in terms of the kernels themselves, so derivatives of a
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
@@ -15,6 +16,7 @@ from torch.autograd import Function
 from edgewise.errors import InputError
 from edgewise.sparse.checks import check_rows, head_width
 from edgewise.sparse.dispatch import backend
+from edgewise.sparse.eager import eager
 from edgewise.sparse.pattern import Matrix, Pattern
 
 FULL_PRECISION = (torch.float32, torch.float64)
@@ -42,6 +44,7 @@ def check_operand(A: Pattern, x: Tensor, n: int, each: str) -> None:
         raise InputError("The input must be a dense tensor of real numbers.")
 
 
+@eager
 def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
     """`out[i] = onto[i] + Σ w[e] x[j]`. With a column of `w` per head, a row of `x` splits among them.
 
@@ -68,6 +71,7 @@ def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
     return narrowed(out if x.ndim == 2 else out.reshape(pattern.n_dst, *x.shape[1:]), x)
 
 
+@eager
 def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int = 1) -> Tensor:
     """`out[e, h] = ⟨a[j, h], b[i, h]⟩`, for matrices whose rows split among the heads."""
     check_operand(A, a, A.n_src, "source node")
@@ -80,6 +84,7 @@ def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int = 1) -> Tensor:
     return narrowed(out, a) if a.dtype == b.dtype else out
 
 
+@eager
 def maximum(A: Pattern, x: Tensor) -> Tensor:
     """The largest source value per row and feature. One source wins a tie and takes the whole gradient."""
     check_operand(A, x, A.n_src, "source node")
@@ -90,6 +95,15 @@ def maximum(A: Pattern, x: Tensor) -> Tensor:
     winners = backend(x).argmax(A, exact.detach().contiguous())
     out = (exact if x.is_floating_point() else flat).gather(0, winners)
     return narrowed(out.where(A.counts()[:, None] > 0, 0).view(A.n_dst, *x.shape[1:]), x)
+
+
+def through(composed: Callable[..., Tensor], inputs: Sequence[Tensor | None], grad: Tensor) -> list[Any]:
+    """A fused kernel's gradients by way of its composition, so that autograd can differentiate them again."""
+    # An alias for each keeps their gradients apart when one input was computed from another.
+    aliases = [None if t is None else t.view_as(t) for t in inputs]
+    wanted = [t for t in aliases if t is not None and t.requires_grad]
+    found = iter(torch.autograd.grad(composed(*aliases), wanted, grad, create_graph=True) if wanted else ())
+    return [next(found) if t is not None and t.requires_grad else None for t in aliases]
 
 
 def gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:

@@ -16,6 +16,8 @@ import numpy as np
 import torch
 from numba.core import event
 
+from edgewise.sparse.eager import eager
+
 # Full fast-math would make `isnan` false, so only fused multiply-adds are allowed.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -39,6 +41,7 @@ class Kernel:
         self._specialise = specialise
         self._builds: dict[tuple[Any, ...], Any] = {}
 
+    @eager
     def __call__(self, constants: tuple[int, ...], *args: Any, work: int = 0) -> None:
         """Run on these tensors, arrays and numbers, in as many threads as `work` multiply-adds deserve."""
         arrays = [arg.detach().numpy() if isinstance(arg, torch.Tensor) else arg for arg in args]

@@ -8,6 +8,7 @@ from torch.autograd import Function
 
 from edgewise.errors import InputError
 from edgewise.sparse.dispatch import backend
+from edgewise.sparse.eager import eager
 from edgewise.sparse.features import as_matrix
 from edgewise.sparse.gradients import FULL_PRECISION, gradient_of_onto, needs_gradient, spmm
 from edgewise.sparse.pattern import Matrix
@@ -15,6 +16,7 @@ from edgewise.sparse.pattern import Matrix
 _TALL = 256  # rows, below which calling torch costs less
 
 
+@eager
 def linear(x: Tensor, weight: Tensor, onto: Tensor | None = None) -> Tensor:
     """`onto + x @ weight`, where `onto` is a bias or has the result's shape."""
     check_width(x, weight.shape[0])

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from edgewise.sparse.dispatch import backend
+from edgewise.sparse.eager import eager
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -28,7 +29,7 @@ def remembered(method: Method) -> Method:
                 self.memo[key] = method(self, *args)
         return self.memo[key]
 
-    return cast(Method, recall)
+    return cast(Method, eager(recall))
 
 
 def ranges(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,6 +51,7 @@ class Pattern:
         self.memo: dict[Any, Any] = {}
 
     @classmethod
+    @eager
     def sort(cls, src: Tensor, dst: Tensor, n_src: int, n_dst: int) -> tuple[Pattern, Tensor]:
         """The pattern of these pairs, and the pair that each of its entries came from."""
         indptr, order = backend(dst).group(dst, n_dst)

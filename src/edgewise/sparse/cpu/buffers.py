@@ -64,6 +64,5 @@ def empty(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
     return torch.from_numpy(array)
 
 
-def release_memory() -> None:
-    """Give back the memory that is kept for the outputs of later kernels."""
+def release() -> None:
     _pool.release()

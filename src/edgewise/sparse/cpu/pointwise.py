@@ -1,4 +1,4 @@
-"""ReLU and dropout in one pass. A mask is a hash of the seed and the position, so none is stored."""
+"""Passes over every entry. A dropout mask is a hash of the seed and the position, so none is stored."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ from torch import Tensor
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import load, store
 from edgewise.sparse.cpu.sparse import Array
-from edgewise.sparse.cpu.vectors import count_up, where
+from edgewise.sparse.cpu.vectors import count_up, exp, where
 from edgewise.sparse.jit import Kernel, helper, share
 
 _LANES = 32
@@ -25,22 +25,31 @@ def _noise(position: Any, seed: int) -> Any:
 
 
 @Kernel
-def _drop() -> Callable[..., None]:
-    def run(part: int, parts: int, x: Array, floor: float, p: float, seed: int, out: Array) -> None:
+def _drop(elu: bool) -> Callable[..., None]:
+    def run(part: int, parts: int, x: Array, y: Any, floor: float, p: float, seed: int, out: Array) -> None:
         first, last = share(-(-x.shape[1] // _LANES), part, parts)
         threshold, scale = np.int64(p * 2**32), 1 / (1 - p)
         for k in range(first * _LANES, last * _LANES, _LANES):
             values = load(_LANES, x, 0, k)
+            if elu:
+                values = where(values < 0, exp(values) - 1, values)
+            if y is not None:
+                result = load(_LANES, y, 0, k)
+                values *= where(result < 0, result * (1 - p) + 1, 1)
             dropped = (_noise(count_up(_LANES) + k, seed) < threshold) | (values < floor)
             store(where(dropped, 0, values * scale), out, 0, k)
 
     return run
 
 
-def drop(x: Tensor, relu: bool, p: float, seed: int) -> Tensor:
-    """`x / (1 − p)`, with zeros in a random share `p` of its places, and where negative if `relu`."""
-    out = empty(x.shape, x.dtype)
-    _drop((), _flat(x), 0.0 if relu else -np.inf, float(p), seed, _flat(out), work=2 * x.numel())
+def drop(x: Tensor, activation: str | None, p: float, seed: int, elu_out: Tensor | None = None) -> Tensor:
+    """`activation(x) / (1 − p)`, with zeros in a random share `p` of its places.
+
+    Given what an ELU with the same mask put out, `x` is a gradient, which takes on the ELU's slope.
+    """
+    out, floor = empty(x.shape, x.dtype), 0.0 if activation == "relu" else -np.inf
+    arrays = _flat(x), _flat(elu_out), floor, float(p), seed, _flat(out)
+    _drop((activation == "elu",), *arrays, work=2 * x.numel())
     return out
 
 
@@ -61,5 +70,25 @@ def gate(x: Tensor, opened: Tensor, scale: float) -> Tensor:
     return out
 
 
-def _flat(x: Tensor) -> Array:
-    return x.detach().contiguous().numpy().reshape(1, -1)
+@Kernel
+def _blend() -> Callable[..., None]:
+    def run(part: int, parts: int, a: float, x: Array, b: float, y: Any, out: Array) -> None:
+        first, last = share(-(-x.shape[1] // _LANES), part, parts)
+        for k in range(first * _LANES, last * _LANES, _LANES):
+            values = a * load(_LANES, x, 0, k)
+            if y is not None:
+                values += b * load(_LANES, y, 0, k)
+            store(values, out, 0, k)
+
+    return run
+
+
+def blend(a: float, x: Tensor, b: float, y: Tensor | None) -> Tensor:
+    """`a x + b y`."""
+    out = empty(x.shape, x.dtype)
+    _blend((), a, _flat(x), b, _flat(y), _flat(out), work=2 * x.numel())
+    return out
+
+
+def _flat(x: Tensor | None) -> Array | None:
+    return None if x is None else x.detach().contiguous().numpy().reshape(1, -1)

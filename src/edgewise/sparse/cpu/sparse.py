@@ -45,8 +45,9 @@ def head_groups(width: int, heads: int, itemsize: int) -> tuple[int, int, int]:
     return (together * dim, together, dim) if together > 1 else (lanes_for(dim, itemsize), 1, 0)
 
 
-@Kernel
-def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None]:
+def weight_reader(together: int, each: int) -> Callable[..., Any]:
+    """What reads an edge's weight for the lanes of one pass: a number, or a vector that spans heads."""
+
     @helper
     def one_head(w: Any, e: int, head: int) -> Any:
         return 1 if w is None else at(w, (e, head))
@@ -55,7 +56,12 @@ def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None
     def several_heads(w: Array, e: int, head: int) -> Any:
         return repeat(load(together, w, e, head), each)
 
-    weight = one_head if together == 1 else several_heads
+    return one_head if together == 1 else several_heads
+
+
+@Kernel
+def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None]:
+    weight = weight_reader(together, each)
 
     def run(
         part: int, parts: int, indptr: Array, src: Array, w: Any, order: Any, x: Array, onto: Any, out: Array
@@ -90,7 +96,7 @@ def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None
 
 def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None, order: Tensor | None = None) -> Tensor:
     """As `reference.spmm`. With `order`, the weight of edge `e` is `w[order[e]]`."""
-    width, weights = x.shape[1], _per_head(w)
+    width, weights = x.shape[1], per_head(w)
     out = empty((A.n_dst, width), x.dtype)
     groups = head_groups(width, 1 if weights is None else weights.shape[1], x.itemsize)
     arrays = A.indptr, A.src, weights, order, x, as_rows(onto), out
@@ -98,7 +104,7 @@ def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None, order: Te
     return out
 
 
-def _per_head(w: Tensor | None) -> Array | None:
+def per_head(w: Tensor | None) -> Array | None:
     return None if w is None else w.detach().contiguous().numpy().reshape(w.shape[0], -1)
 
 
