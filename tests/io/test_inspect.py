@@ -78,7 +78,7 @@ FAULTS = {
     "first in edge row 2": graph_of([(0, 1), (1, 2)], 3, np.array([1.0, -1])),
     "Graphs without a node: 1": ring(3, offsets=[0, 3, 3]),
     "entries in the feature matrix: 1": ring(3, x=np.array([1, np.nan, 2])),
-    "Infinite values": ring(3, columns={"a": [1, np.inf, 2]}),
+    "Infinite values": ring(3, columns={"a": [1.0, np.inf, 2.0]}),
     "a (33%)": ring(3, columns=pl.DataFrame({"a": [1.5, None, 2]})),
     "split 1 share rows": ring(100, splits=[SPLIT]),
     "Unbalanced": ring(100, columns={"y": np.arange(100) < 6}, target="y"),

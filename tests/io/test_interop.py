@@ -137,3 +137,12 @@ def test_without_pyg_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch_geometric.data", None)
     with pytest.raises(MissingExtraError, match="pip install"):
         io.to_pyg(ew.Graph(EdgeTable([0], [1], 2)))
+
+
+def test_a_list_of_graphs_is_a_collection():
+    assert ew.read([nx.path_graph(2), nx.path_graph(3)]).offsets.tolist() == [0, 2, 5]
+
+
+@pytest.mark.parametrize(("given", "kept"), [([-1, 1, 1], [-1, 1, 1]), ([-1, 0, 1], [None, 0, 1])])
+def test_minus_one_is_a_blank_only_among_classes_from_zero(pyg, given, kept):
+    assert io.from_pyg(pyg.data.Data(y=torch.tensor(given), num_nodes=3)).columns["y"].to_list() == kept

@@ -3,10 +3,10 @@
 import io
 import shutil
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path, PureWindowsPath
-from typing import IO, Any
+from typing import Any
 
 from edgewise.errors import InputError
 from edgewise.io.formats.guards import check_unpacked, open_zip, parsing, read_bytes
@@ -24,7 +24,7 @@ def unpack(path: Path, folder: Path) -> None:
     """Write the files of the archive at `path` into `folder`."""
     with parsing(path, "an archive"), ExitStack() as stack:
         entries: Iterator[tuple[str, int, Any]]
-        opened: Callable[[Any], Any]
+        opened: Any
         if path.suffix.lower() == ".zip":
             zipped = stack.enter_context(open_zip(path))
             entries, opened = ((e.filename, e.file_size, e) for e in zipped.infolist()), zipped.open
@@ -33,7 +33,6 @@ def unpack(path: Path, folder: Path) -> None:
             entries, opened = map(_tar_entry, tarred), tarred.extractfile
         for target, entry in _checked(entries, folder, path.stat().st_size):
             target.parent.mkdir(parents=True, exist_ok=True)
-            source: IO[bytes]
             with opened(entry) as source, target.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
 

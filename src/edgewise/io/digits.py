@@ -1,6 +1,8 @@
 """The built-in data set: scikit-learn's handwritten digits, each joined to those it most resembles."""
 
 import numpy as np
+import polars as pl
+import torch
 
 from edgewise.graph import EdgeTable, Graph, Split
 from edgewise.graph.geometry import distinct, nearest
@@ -22,8 +24,8 @@ def digits() -> Graph:
     src, dst = distinct(np.column_stack([rows.src, rows.dst]), len(label)).T
     return Graph(
         EdgeTable(src, dst, len(label)),
-        pixels.astype(np.float32) / 16,
-        columns={"label": label},
+        torch.tensor(pixels / 16, dtype=torch.float32),
+        columns=pl.DataFrame({"label": label}),
         target=("label",),
         splits=(Split(np.sort(train), np.sort(validation), np.sort(test)),),
         name="digits",

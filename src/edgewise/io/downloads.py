@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pooch
-from requests import HTTPError, RequestException
+from requests import RequestException
 
 from edgewise.errors import InputError
 from edgewise.io import archives
@@ -45,8 +45,8 @@ def _fetch(url: str, checksum: str | None, file: Path, folder: Path) -> None:
     try:
         pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=2**20)(url, str(file), None)
     except RequestException as error:
-        answered = isinstance(error, HTTPError) and error.response is not None
-        cause = f"the server answered {error.response.status_code}" if answered else "the connection failed"
+        answer = error.response
+        cause = "the connection failed" if answer is None else f"the server answered {answer.status_code}"
         raise InputError(f"Cannot download {url}: {cause}. {remedy}") from error
     if checksum and pooch.file_hash(str(file)) != checksum:
         raise InputError(f"The download of {url} has the wrong checksum, and was discarded. {remedy}")

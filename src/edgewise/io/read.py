@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, batch
 from edgewise.io import archives, folders, formats, named
@@ -27,7 +29,8 @@ def read(data: Any, options: ReadOptions | None = None, /, **overrides: Any) -> 
     if not isinstance(data, str | os.PathLike):
         return _from_object(data, options)
     name = os.fspath(data)
-    if name and os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111: Path's raise
+    # Path's own methods raise on a long name and on an unknown user.
+    if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111
         return _from_path(Path(path), options)
     if name.lower() == "digits":
         from edgewise.io.digits import digits
@@ -69,34 +72,41 @@ def _from_files(files: list[Path], options: ReadOptions) -> Graph:
         graph = batch(graphs)
     names = [path.name for path, one in zip(files, graphs, strict=True) for _ in range(one.n_graphs)]
     name = files[0].absolute().parent.name
-    return _completed(graph.replace(graph_columns={"file": names}, name=name, notes=()), options)
+    return _completed(
+        graph.replace(graph_columns=pl.DataFrame({"file": names}), name=name, notes=()), options
+    )
 
 
 def _from_object(data: Any, options: ReadOptions) -> Graph:
-    libraries = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
-    if isinstance(data, Graph):
-        graph = data
-    elif "networkx" in libraries:
-        from edgewise.io.interop.networks import convert
-
-        graph = convert(data)
-    elif "scipy" in libraries:
-        from edgewise.io.interop.matrices import from_scipy
-
-        graph = from_scipy(data, directed=options.directed, bipartite=options.bipartite)
-    elif "torch_geometric" in libraries:
+    several = isinstance(data, list | tuple) and len(data) > 0
+    libraries = {kind.__module__.partition(".")[0] for kind in type(data[0] if several else data).__mro__}
+    if "torch_geometric" in libraries:
         from edgewise.io.interop.pyg import from_pyg
 
-        graph = from_pyg(data, directed=options.directed)
-    elif "trimesh" in libraries:
+        return _completed(with_roles(from_pyg(data, directed=options.directed), options), options)
+    if not libraries & {"edgewise", "networkx", "scipy", "trimesh"}:
+        return _from_table(data, options)
+    if isinstance(data, Graph) and repr(options) == repr(ReadOptions()):  # `==` fails on frames and arrays
+        return data
+    graphs = [_converted(each, libraries, options) for each in (data if several else [data])]
+    graph = batch(graphs) if several else graphs[0]
+    return _completed(with_roles(graph, options, formats.JOINING * ("trimesh" in libraries)), options)
+
+
+def _converted(data: Any, libraries: set[str], options: ReadOptions) -> Graph:
+    if "networkx" in libraries:
+        from edgewise.io.interop.networks import convert
+
+        return convert(data)
+    if "scipy" in libraries:
+        from edgewise.io.interop.matrices import from_scipy
+
+        return from_scipy(data, directed=options.directed, bipartite=options.bipartite)
+    if "trimesh" in libraries:
         from edgewise.io.domains import meshes
 
-        graph = meshes.convert(data, options)
-    else:
-        return _from_table(data, options)
-    if graph is data and options == ReadOptions():
-        return graph
-    return _completed(with_roles(graph, options), options)
+        return meshes.convert(data, options)
+    return data if isinstance(data, Graph) else Graph(data)
 
 
 def _from_table(source: Any, options: ReadOptions) -> Graph:

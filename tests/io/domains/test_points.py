@@ -61,7 +61,7 @@ def test_a_table_of_points_keeps_ids_and_columns(tmp_path):
 
 
 def test_points_are_joined_only_within_their_graph():
-    table = pl.DataFrame({"slide": list("abab"), "east": [0, 0.1, 5, 9], "north": [0.0] * 4})
+    table = pl.DataFrame({"slide": list("abab"), "east": [0.0, 0.1, 5.0, 9.0], "north": [0.0] * 4})
     graph = ew.read(table, points=["east", "north"], graph_id="slide", delaunay=True)
     assert (listed(graph), graph.offsets.tolist()) == ([(0, 2), (1, 3)], [0, 2, 4])
 

@@ -185,3 +185,29 @@ def test_an_unlisted_end_is_kept_and_counted(opened):
 def test_a_bad_file_is_named_with_its_fault(opened, name, text, message):
     with pytest.raises(ew.InputError, match=f"{name}.*{message}"):
         opened(name, text)
+
+
+def test_an_attribute_can_be_the_id(opened):
+    assert listed(opened("g.gexf", GEXF.replace('id="c"', 'id="c" label="Cy"'), id="label"))[0] == (
+        "Bo",
+        "Ann",
+    )
+    with pytest.raises(ew.InputError, match="Node 3 has no 'label'"):
+        opened("g.gexf", GEXF, id="label")
+
+
+@pytest.mark.parametrize("option", [{"neighbors": 3}, {"smiles": "s"}, {"edges": "more.csv"}, {"src": "a"}])
+def test_an_option_for_tables_is_refused_and_not_ignored(opened, option):
+    with pytest.raises(ew.InputError, match=f"--{next(iter(option))} is for tables"):
+        opened("g.gml", GML, **option)
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_fitted_schema_reads_and_encodes_the_same_data_alike(write, sample):
+    folder = write(SAMPLES[sample])
+    graph = ew.read(folder)
+    schema = ew.io.Schema.fit(graph)
+    first, again = schema.apply(graph), schema.apply(ew.read(folder, **schema.read_options))
+    assert listed(first) == listed(again)
+    assert np.array_equal(first.x.to_dense(), again.x.to_dense())
+    assert np.array_equal(first.edges.weight, again.edges.weight)

@@ -112,7 +112,8 @@ def test_an_absurd_claim_is_refused_before_it_is_allocated(write, case):
 
 def test_an_xml_entity_never_reads_a_file(write, opened):
     secret = write({"secret.txt": "hidden"}) / "secret.txt"
-    text = f'<!DOCTYPE g [<!ENTITY e SYSTEM "{secret.as_uri()}">]><graphml><graph><node id="&e;"/></graph></graphml>'
+    text = f'<!DOCTYPE g [<!ENTITY e SYSTEM "{secret.as_uri()}">]>'
+    text += '<graphml><graph><node id="&e;"/></graph></graphml>'
     with pytest.raises(ew.InputError, match="DOCTYPE"):
         opened("g.graphml", text)
 

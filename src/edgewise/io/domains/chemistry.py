@@ -67,7 +67,7 @@ def parse(smiles: str | None) -> tuple[Any, bool]:
         raise InvalidSmilesError("it is blank")
     if len(text) > MAX_CHARACTERS:
         raise InvalidSmilesError(f"it has more than {MAX_CHARACTERS:,} characters")
-    settings = Chem.SmilesParserParams()
+    settings: Any = Chem.SmilesParserParams()
     settings.sanitize = settings.removeHs = settings.parseName = False
     with rdBase.BlockLogs():
         # RDKit stops at some foreign characters without a word.

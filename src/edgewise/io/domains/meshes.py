@@ -13,7 +13,7 @@ from edgewise.graph.geometry import coordinates, distinct, joined
 from edgewise.io.domains.points import asks_for_points, join
 from edgewise.io.formats import suffix
 from edgewise.io.formats.guards import read_bytes
-from edgewise.io.formats.parts import positions, read_text
+from edgewise.io.formats.parts import features, positions, read_text
 from edgewise.settings import ReadOptions
 
 
@@ -27,12 +27,12 @@ def read(path: Path, options: ReadOptions) -> Graph:
     data = _geometry_of_obj(read_text(path, options)) if kind == "obj" else read_bytes(path)
     if kind == "ply":
         _check_ply(data)
-    asked = {"process": False, "maintain_order": True, "skip_materials": True, "fix_texture": False}
+    asked: Any = {"process": False, "maintain_order": True, "skip_materials": True, "fix_texture": False}
     with np.errstate(all="ignore"):  # a coordinate that overflows is named below
         parts = list(trimesh.load_scene(io.BytesIO(data), kind, **asked).geometry.values())
     if not parts:
         raise InputError("It holds no vertices. Is it a mesh?")
-    mesh = parts[0] if len(parts) == 1 else trimesh.util.concatenate(parts)
+    mesh: Any = parts[0] if len(parts) == 1 else trimesh.util.concatenate(parts)
     if kind == "stl":  # which lists the corners of each triangle afresh
         corners, faces = np.unique(np.asarray(mesh.vertices) + 0.0, axis=0, return_inverse=True)
         mesh = trimesh.Trimesh(corners, faces.ravel()[mesh.faces], process=False)
@@ -43,20 +43,19 @@ def convert(mesh: Any, options: ReadOptions) -> Graph:
     """The graph of a trimesh mesh or point cloud. Each edge's feature is its length."""
     at, faces = coordinates(mesh.vertices), np.asarray(getattr(mesh, "faces", ()))
     if asks_for_points(options):
-        return Graph(join(at, options), at.astype(np.float32))
+        return Graph(join(at, options), features(at))
     if not len(faces):
         raise InputError("It has points but no faces. Join them with --neighbors, --radius or --delaunay.")
     corners = positions(faces, len(at), "its faces", width=3).T
     sides = corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
     rows = joined(at, distinct(sides[sides[:, 0] != sides[:, 1]], len(at)))
-    return Graph(
-        rows, at.astype(np.float32), notes=(f"The edges are the sides of {len(faces):,} triangles.",)
-    )
+    return Graph(rows, features(at), notes=(f"The edges are the sides of {len(faces):,} triangles.",))
 
 
 def _geometry_of_obj(text: str) -> bytes:
     """Only vertices and faces: trimesh would split a vertex for each material, texture seam and normal."""
-    vertices, faces = [], []
+    vertices: list[str] = []
+    faces: list[str] = []
     for line in text.replace("\\\n", " ").split("\n"):
         word, *values = line.partition("#")[0].split() or [""]
         if word == "v":

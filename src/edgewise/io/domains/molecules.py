@@ -79,7 +79,10 @@ def read(table: Table, column: str) -> Graph:
         table.note(
             f"kept {count(len(unusual), 'molecule')} with an unusual valence, first on line {unusual[0]}."
         )
+    if others := [name for name in table.names if name not in (id, column)]:
+        table.note(f"each molecule also has {', '.join(others[:15])}{', ...' * (len(others) > 15)}.")
     table.findings.chose("graph_id", id)
+    table.findings.options |= {"smiles": column}
     return summarised(graph.replace(graph_columns=pl.DataFrame(columns)), [table], options, table.findings)
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph, geometry
+from edgewise.io.formats import JOINING
 from edgewise.io.tables import ids
 from edgewise.io.tables.collection import collected, graph_column
 from edgewise.io.tables.sources import load
@@ -63,6 +64,8 @@ def read(source: Any, options: ReadOptions) -> Graph:
     if graph_id:
         findings.chose("graph_id", graph_id)
         graph = collected(graph, owners, options, findings)
+    rule = {name: getattr(options, name) for name in JOINING if getattr(options, name)}
+    findings.options |= rule | {"points": tuple(name.replace(",", r"\,") for name in axes)}
     return summarised(graph, [table], options, findings)
 
 

@@ -12,13 +12,19 @@ from edgewise.settings import ReadOptions
 
 
 class Format(NamedTuple):
-    """A file is known by its suffix. A folder is known by a `marker` file, which its reader is given."""
+    """A file is known by its suffix. A folder is known by a `marker` file, which its reader is given.
+
+    `uses` names the read options, otherwise for tables only, that its reader takes.
+    """
 
     title: str
     module: str
     suffixes: tuple[str, ...] = ()
     marker: str | None = None
+    uses: tuple[str, ...] = ()
 
+
+JOINING = ("neighbors", "radius", "delaunay")
 
 # Where a folder holds one graph in two formats, the earlier line is read.
 FORMATS = {
@@ -34,16 +40,16 @@ FORMATS = {
     "pajek": Format("Pajek", "formats.pajek", (".net", ".pajek")),
     "mtx": Format("Matrix Market", "formats.mtx", (".mtx", ".mm")),
     "graph6": Format("graph6", "formats.graph6", (".g6", ".graph6")),
-    "json": Format("a JSON graph", "formats.node_link"),
-    "mesh": Format("a mesh", "domains.meshes", (".obj", ".off", ".ply", ".stl")),
+    "json": Format("a JSON graph", "formats.node_link", uses=("src", "dst")),
+    "mesh": Format("a mesh", "domains.meshes", (".obj", ".off", ".ply", ".stl"), uses=JOINING),
 }
 
 
 def read(path: Path, name: str, options: ReadOptions) -> Graph:
     """The graph at `path`, in the format called `name`."""
-    title, module, _, _ = FORMATS[name]
+    title, module, _, _, uses = FORMATS[name]
     with parsing(path, title):
-        graph = with_roles(import_module(f"edgewise.io.{module}").read(path, options), options)
+        graph = with_roles(import_module(f"edgewise.io.{module}").read(path, options), options, uses)
         if not graph.n_nodes:
             raise InputError(f"It holds no nodes. Is it {title}?")
     return graph.replace(name=stem(path)) if graph.name == "graph" else graph

@@ -19,7 +19,8 @@ class Key(NamedTuple):
 def read(path: Path, options: ReadOptions) -> Graph:
     keys: dict[str | None, Key] = {}
     defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
-    records, directed, graphs = Records(), [], 0
+    directed: list[bool] = []  # for each graph that is open
+    records, graphs = Records(), 0
     for event, element in events(path, "graphml"):
         match event, element.tag:
             case "end", "key":

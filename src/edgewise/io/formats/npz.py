@@ -51,7 +51,7 @@ def _csr_parts(arrays: Mapping[str, np.ndarray], size: int) -> Graph:
     def matrix(name: str) -> Tensor:
         width = int(arrays[f"{name}_shape"][1])
         check_claim(width, "columns", size)
-        return sparse_rows(*(arrays[f"{name}_{part}"] for part in ("indptr", "indices", "data")), width=width)
+        return sparse_rows((arrays[f"{name}_{part}"] for part in ("indptr", "indices", "data")), width)
 
     adjacency = matrix("adj")
     n, weight = len(adjacency), adjacency.values().numpy()
@@ -69,7 +69,7 @@ def _csr_parts(arrays: Mapping[str, np.ndarray], size: int) -> Graph:
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
-    """The arrays of an archive, without those that are pickles. Each header is checked before it is trusted."""
+    """The arrays of an archive, without those that are pickles. No header is trusted."""
     arrays = {}
     with open_zip(path) as archive:
         for member in archive.infolist():

@@ -1,5 +1,6 @@
 """The pieces that several formats build a graph from."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,9 @@ def features(matrix: np.ndarray) -> Tensor:
     return as_features(x.to_sparse_coo()) if mostly_zero else x
 
 
-def sparse_rows(indptr: Any, indices: Any, values: Any, width: int) -> Tensor:
-    """A float32 CSR tensor from parts that came out of a file, so are checked first."""
+def sparse_rows(parts: Iterable[Any], width: int) -> Tensor:
+    """A float32 CSR tensor from the row starts, columns and values in a file, which are checked first."""
+    indptr, indices, values = parts
     columns = check_index("column", indices, width)
     starts = check_offsets(indptr, len(columns))
     if np.shape(values) != columns.shape:
@@ -83,7 +85,8 @@ def positions(values: Any, n: int, what: str, first: int = 0, width: int = 1) ->
     at = at.ravel()
     if len(bad := np.flatnonzero(~((at >= first) & (at < n + first) & (np.floor(at) == at)))):
         raise InputError(
-            f"Row {bad[0] // width + 1} of {what} has {at[bad[0]]}; it must be from {first} to {n + first - 1}."
+            f"Row {bad[0] // width + 1} of {what} has {at[bad[0]]}; "
+            f"it must be from {first} to {n + first - 1}."
         )
     at = at.astype(np.int64) - first
     return at if width == 1 else at.reshape(-1, width).T

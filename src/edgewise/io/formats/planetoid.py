@@ -76,7 +76,7 @@ def _rows(neighbors: dict[int, list[int]], size: int) -> EdgeTable:
 
 def _matrix(record: Any) -> Tensor:
     parts = (array(record.state[name]) for name in ("indptr", "indices", "data"))
-    return sparse_rows(*parts, width=record.state["_shape"][1])
+    return sparse_rows(parts, record.state["_shape"][1])
 
 
 def _stack_with_blank(top: Tensor, bottom: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ class Records:
         self.edges.append((src, dst, attributes, directed))
 
     def graph(self, directed: bool = False, defaults: Mapping[str, Attributes] | None = None) -> Graph:
-        """`directed` matters only without edges to say so. `defaults` are for the `node` and `edge` levels."""
+        """`directed` matters only without edges to say so. `defaults` are by level: `node`, `edge`."""
         defaults = defaults or {"node": {}, "edge": {}}
         notes = self._add_unlisted()
         place = {key: position for position, key in enumerate(self.nodes)}
@@ -58,7 +58,7 @@ class Records:
 
     def _add_unlisted(self) -> list[str]:
         named = {str(end): end for edge in self.edges for end in edge[:2]}
-        unlisted = {key: (end, {}) for key, end in named.items() if key not in self.nodes}
+        unlisted: dict[str, Any] = {key: (end, {}) for key, end in named.items() if key not in self.nodes}
         listed, example = len(self.nodes), next(iter(unlisted), None)
         if listed and 2 * len(unlisted) > len(named):
             raise InputError(

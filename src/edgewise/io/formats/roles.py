@@ -5,19 +5,41 @@ from typing import Any
 
 import polars as pl
 
+from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
+from edgewise.io.formats.records import column, given_ids
 from edgewise.settings import ReadOptions
 
 FIELDS = {"weight": "weight", "time": "time", "edge_kind": "kind"}
+FOR_TABLES = (
+    "edges",
+    "graphs",
+    "src",
+    "dst",
+    "graph_id",
+    "smiles",
+    "points",
+    "neighbors",
+    "radius",
+    "delaunay",
+)
 
 
-def with_roles(graph: Graph, options: ReadOptions) -> Graph:
+def with_roles(graph: Graph, options: ReadOptions, used: tuple[str, ...] = ()) -> Graph:
     """Set the direction, and take the weight, time and kind of each edge from its attributes.
 
     The rules are those for an edge table, except that a format may suggest columns in `graph.reading`.
+    `used` names the options for tables that the format has made use of.
     """
+    for option in () if options.skip_absent else FOR_TABLES:
+        if option not in used and repr(getattr(options, option)) not in ("None", "False", "()", "'none'"):
+            raise InputError(
+                f"--{option.replace('_', '-')} is for tables, and this is a graph already. Leave it out."
+            )
     if options.directed is not None and options.directed != graph.directed:
         graph = graph.replace(directed=options.directed)
+    if options.id and not options.nodes:
+        graph = _with_ids(graph, options)
     if not graph.table("edge").width and not any(getattr(options, role) for role in FIELDS):
         return graph
     from edgewise.io.tables import names
@@ -55,3 +77,20 @@ def with_roles(graph: Graph, options: ReadOptions) -> Graph:
         | findings.options,
         notes=tuple(dict.fromkeys((*graph.notes, *notes, *findings.notes))),
     )
+
+
+def _with_ids(graph: Graph, options: ReadOptions) -> Graph:
+    """A node attribute as the ids, in place of the file's own."""
+    name, columns = str(options.id), graph.table("node")
+    if name not in columns:
+        if options.skip_absent or name == "id":
+            return graph
+        raise unknown("node attribute", name, columns.columns)
+    if columns[name].has_nulls():
+        raise InputError(
+            f"Node {columns[name].is_null().arg_true()[0] + 1} has no {name!r} to serve as its id."
+        )
+    ids = given_ids(
+        column(name, columns[name].to_list(), as_ids=True), graph.offsets is None and not graph.types
+    )
+    return graph.replace(ids=ids, columns=columns.drop(name), reading={**graph.reading, "id": name})

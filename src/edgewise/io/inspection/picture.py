@@ -57,13 +57,13 @@ def _drawing(axes: Any, report: Inspection, pairs: np.ndarray, degrees: np.ndarr
     for number, nodes in enumerate(pieces):
         network = nx.empty_graph(nodes.tolist())
         network.add_edges_from(pairs[:, np.isin(pairs, nodes).all(0)].T.tolist())
-        connected = len(nodes) and nx.is_connected(network)
-        at = nx.spring_layout(network, pos=nx.kamada_kawai_layout(network) if connected else None, seed=0)
+        small = 0 < len(nodes) <= MAX_NODES // 3 and nx.is_connected(network)
+        at = nx.kamada_kawai_layout(network) if small else nx.spring_layout(network, seed=0)
         at = {
             node: place + 2.4 * np.array([number % columns, -(number // columns)])
             for node, place in at.items()
         }
-        width = np.clip(300 / max(len(network.edges), 1), 0.25, 0.8)
+        width = np.clip(300 / max(len(network.edges), 1), 0.05, 0.8)
         axes.add_collection(
             LineCollection([(at[a], at[b]) for a, b in network.edges], color="#999", lw=width)
         )

@@ -27,11 +27,12 @@ def in_structure(
         return
     if (isolated := np.flatnonzero(degrees == 0)).size > MANY_ISOLATED * n:
         yield (
-            f"Nodes without a neighbour: {len(isolated):,} of {n:,}, such as {node_ids(graph)[int(isolated[0])]!r}. "
+            f"Nodes without a neighbour: {len(isolated):,} of {n:,}, such as "
+            f"{node_ids(graph)[int(isolated[0])]!r}. "
             "If they should have some, check that their ids are spelled as in the edges."
         )
     elif single and sizes[0] < n / 2:
-        yield f"The largest component has only {sizes[0]:,} of the {n:,} nodes. For many graphs, use --graph-id."
+        yield f"The largest component has only {sizes[0]:,} of {n:,} nodes. For many graphs, use --graph-id."
     hub = int(degrees.argmax())
     if single and n >= 50 and degrees[hub] > max(n / 2, 20 * np.median(degrees)):
         yield (
@@ -85,7 +86,8 @@ def in_targets(graph: Graph, targets: Sequence[TargetSummary]) -> Iterator[str]:
     rare = [each for each in targets if each.kind == "classes" and len(each.classes) > 1]
     rare = [each for each in rare if min(each.classes.values()) < RARE_CLASS * max(each.classes.values())]
     if rare:
-        yield f"Unbalanced classes in {listed(each.name for each in rare)}. Judge by macro F1 or average precision."
+        names = listed(each.name for each in rare)
+        yield f"Unbalanced classes in {names}. Judge by macro F1 or average precision, not by accuracy."
     for target in targets:
         yield from _in_target(graph, target)
 

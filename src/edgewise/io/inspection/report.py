@@ -140,6 +140,7 @@ class Inspection:
     def _facts(self) -> list[tuple[str, str]]:
         degrees, sizes = self.degrees, " / ".join(f"{size:,}" for split in self.splits[:1] for size in split)
         sort = ("directed" if self.directed else "undirected") + ", weighted" * self.weighted
+        middle = f"median {degrees.median:g}, mean {degrees.mean:.1f}"
         facts = {
             "graphs": self.graph.offsets is not None and f"{self.graphs:,}",
             "nodes": f"{self.nodes:,}",
@@ -151,7 +152,7 @@ class Inspection:
             "features": f"{self.features:,}",
             "components": f"{self.components:,}; the largest has {self.largest_component:,} nodes",
             "isolated": f"{self.isolated:,}",
-            "degree": f"{degrees.min:,} to {degrees.max:,}; median {degrees.median:g}, mean {degrees.mean:.1f}",
+            "degree": f"{degrees.min:,} to {degrees.max:,}; {middle}",
             "by degree": _counted(degrees.histogram, 32),
             "splits": sizes and f"{len(self.splits)} published; train / validation / test {sizes}",
         }

@@ -41,10 +41,11 @@ def from_pyg(data: Any, *, directed: bool | None = None) -> Graph:
     fields: dict[str, Any] = {}
     if (y := _array(given.get("y"))) is not None:
         labels = named_columns("y", np.atleast_1d(y))
-        if y.dtype.kind == "i":  # a negative class marks a row without a label
+        if y.dtype.kind == "i" and y.min(initial=0) == -1 and (y == 0).any():
+            fields["notes"] = ("The classes in y count from 0, so -1 was read as a blank.",)
             labels = labels.select(pl.when(pl.col(name) >= 0).then(name) for name in labels.columns)
         if len(labels) == (1 if offsets is None else len(offsets) - 1) and (offsets is not None or n != 1):
-            fields = {"graph_columns": labels, "level": "graph"}
+            fields |= {"graph_columns": labels, "level": "graph"}
         elif len(labels) == n:
             columns = columns.with_columns(labels)
         else:
@@ -65,7 +66,7 @@ def to_pyg(graph: Graph) -> Any:
     """
     classes, rows = _classes(), arcs(graph)
     nodes: dict[str, Any] = {"node_id": node_ids(graph).to_list()}
-    per_graph = {}
+    per_graph: dict[str, Any] = {}
     if graph.level != "edge" and (y := graph.y) is not None:
         (nodes if graph.level == "node" else per_graph)["y"] = y
     if graph.level == "node":
