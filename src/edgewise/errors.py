@@ -12,6 +12,10 @@ class InputError(EdgewiseError, ValueError):
     """A file, table, array or setting that cannot be used."""
 
 
+class NegativeWeightError(InputError):
+    """A negative weight where weights are normalised."""
+
+
 class MissingExtraError(EdgewiseError, ImportError):
     """An optional dependency that is not installed."""
 

@@ -1,0 +1,43 @@
+"""The command: parse, call one function, show. Nothing here imports torch until a command runs."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from edgewise import __version__
+from edgewise.cli import doctor, fit, inspect, study, use
+from edgewise.errors import EdgewiseError, EdgewiseWarning
+
+app = App(
+    name="edgewise",
+    help="Fast graph neural networks, from your own tables to predictions.",
+    version=__version__,
+    default_parameter=Parameter(show_default=False),
+    help_format="markdown",
+    suppress_keyboard_interrupt=False,
+)
+for command in inspect.inspect, fit.app, use.predict, use.evaluate, study.app, doctor.doctor:
+    app.command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Bad input gives one message and the exit status 2."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", EdgewiseWarning)
+        warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+        try:
+            app(
+                arguments,
+                exit_on_error=False,
+                print_error=False,
+                result_action="return_value",
+            )
+        except (EdgewiseError, CycloptsError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130
+    return 0

@@ -1,5 +1,6 @@
 """How to build and train a model."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -28,6 +29,8 @@ _RANGES = {
     "attention_dropout": (0, 0.99),
     "lr": (1e-12, 100),
     "epochs": (1, inf),
+    "stop_at": (1, inf),
+    "batch_size": (1, inf),
     "patience": (1, inf),
     "seed": (0, 2**32 - 1),
     "runs": (1, 10_000),
@@ -68,16 +71,25 @@ class Settings:
         input_dropout: The share of features dropped in training.
         attention_dropout: The share of attention weights dropped in training.
         scaling: How a feature matrix is scaled: each row to sum to one, or each column to unit spread.
+        label_inputs: Give the model the known labels of other nodes as features.
+        consistency: The weight of a loss that holds unlabelled nodes to their own confident predictions.
         optimizer: The update rule.
         lr: The learning rate.
         weight_decay: The L2 penalty.
         first_decay: The L2 penalty of the first layer that reads the edges, if it differs.
         layer_decay: The L2 penalty of all the layers that read the edges, if it differs.
         epochs: The most passes over the training rows.
+        schedule: How the learning rate changes over the epochs.
+        stop_at: End at this epoch, wherever the schedule is.
+        batch_size: Training rows in each step, for tasks that train in batches.
         patience: Stop after so many epochs without a better validation result.
         monitor: What picks the best epoch: the validation score or the validation loss.
         budget: Seconds for each run. `auto` takes 60; a named model has no limit unless given one.
-        split: A column, or shares such as 70/10/20. By default the published split, else a random one.
+        trials: The most models that `auto` tries. Given without a budget, it makes the search repeatable.
+        members: The models that `auto` trains and blends without a search, as it records its choice.
+        baselines: Also score simple baselines, which show whether the graph helped.
+        refit: After scoring, train the kept model again on every labelled row.
+        split: A column, shares such as 70/10/20, `time` or `scaffold`. By default the published split.
         folds: Cross-validate over so many folds.
         target_kind: Whether the target holds classes, a number, or a list of labels per row.
         runs: Repeat over so many seeds, and over the published splits where there are several.
@@ -111,15 +123,24 @@ class Settings:
     input_dropout: float | None = None
     attention_dropout: float | None = None
     scaling: Literal["auto", "rows", "standard", "none"] | None = None
+    label_inputs: bool | None = None
+    consistency: float | None = None
     optimizer: Literal["adam", "adamw", "sgd", "rmsprop"] | None = None
     lr: float | None = None
     weight_decay: float | None = None
     first_decay: float | None = None
     layer_decay: float | None = None
     epochs: int | None = None
+    schedule: Literal["constant", "cosine"] | None = None
+    stop_at: int | None = None
+    batch_size: int | None = None
     patience: int | None = None
     monitor: Literal["score", "loss"] | None = None
     budget: float | None = None
+    trials: int | None = None
+    members: tuple[dict[str, Any], ...] = ()
+    baselines: bool = True
+    refit: bool = False
     split: str | None = None
     folds: int | None = None
     target_kind: Literal["auto", "classes", "number", "labels"] = "auto"
@@ -149,6 +170,15 @@ class Settings:
         """The values that differ from the defaults, as keywords or TOML keys."""
         return {name: value for name, value in asdict(self).items() if value != getattr(Settings, name)}
 
+    def to_toml(self) -> str:
+        """The text that `from_toml` and `--config` read."""
+
+        def lines(values: Mapping[str, Any]) -> str:
+            return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in values.items())
+
+        members = "".join(f"\n[[members]]\n{lines(member)}" for member in self.members)
+        return lines(self.replace(members=()).to_dict()) + members
+
     @classmethod
     def from_toml(cls, path: str | Path) -> Self:
         """The settings in a file of `name = value` lines."""
@@ -161,11 +191,15 @@ class Settings:
 
 def _checked(name: str, annotation: Any, value: Any) -> Any:
     """`value` as the plain type that its field is declared with."""
-    kind = annotation if get_origin(annotation) in (None, Literal) else get_args(annotation)[0]
+    kind = annotation if get_origin(annotation) in (None, Literal, tuple) else get_args(annotation)[0]
     if get_origin(kind) is Literal:
         if value not in get_args(kind):
             raise unknown(name, value, get_args(kind))
         return value
+    if name == "members":
+        if not isinstance(value, list | tuple) or not all(isinstance(each, Mapping) for each in value):
+            raise InputError("members must be a list of tables of settings.")
+        return tuple(Settings().replace(**each).to_dict() for each in value)
     if get_origin(kind) is tuple:
         return tuple(_checked(name, int, each) for each in _numbers(value))
     if kind is str:

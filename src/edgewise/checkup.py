@@ -1,0 +1,70 @@
+"""Whether this installation works, and what it has."""
+
+import os
+import platform
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from typing import Any
+
+import torch
+
+from edgewise import __version__
+from edgewise.nn import GNN
+from edgewise.progress import announcing
+from edgewise.sparse import Edges, use_reference
+
+_LIBRARIES = ("torch", "numba", "numpy", "scipy", "polars", "scikit-learn")
+_EXTRAS = {"chem": "rdkit", "mesh": "trimesh"}
+
+
+@dataclass(frozen=True)
+class Checkup:
+    facts: dict[str, str]
+    faults: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name:14}{fact}" for name, fact in self.facts.items())
+
+
+def checkup() -> Checkup:
+    """Versions, threads, devices and extras, and a training step on each device against plain torch."""
+    from edgewise.sparse.cpu import memory
+
+    facts = {
+        "edgewise": __version__,
+        "python": f"{platform.python_version()} on {platform.platform(terse=True)}",
+    }
+    facts |= {name: _version(name) or "missing" for name in _LIBRARIES}
+    facts["threads"] = str(torch.get_num_threads())
+    facts["vectors"] = "AVX-512" if memory.AVX512 else "AVX2" if memory.AVX2 else "portable"
+    for extra, library in _EXTRAS.items():
+        found = _version(library)
+        facts[f"{extra} extra"] = (
+            f"{library} {found}" if found else f'not installed: pip install ".[{extra}]"'
+        )
+    facts["EDGEWISE_DATA"] = os.environ.get("EDGEWISE_DATA") or "not set, so named data sets are downloaded"
+    accelerator, faults = torch.accelerator.current_accelerator(check_available=True), []
+    with use_reference():
+        expected = _gradient("cpu")
+    for device in ["cpu", *([accelerator.type] if accelerator else [])]:
+        with announcing():
+            agrees = torch.allclose(_gradient(device), expected, rtol=1e-3, atol=1e-5)
+        facts[device] = "a training step matches plain torch" if agrees else "WRONG RESULTS"
+        faults += [f"The kernels give wrong results on {device}. Reinstall torch and Numba."] * (not agrees)
+    return Checkup(facts, faults)
+
+
+def _version(distribution: str) -> str | None:
+    return next((found.version for found in metadata.distributions(name=distribution)), None)
+
+
+def _gradient(device: str) -> torch.Tensor:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        src, dst = torch.randint(3000, (2, 30_000))
+        net, x = GNN("gcn", 16, 16, 7, dropout=0).to(device), torch.randn(3000, 16)
+    net(x.to(device), Edges.from_pairs(src, dst, 3000).to(device)).square().mean().backward()
+    return net.layers[0].linear.weight.grad.cpu()

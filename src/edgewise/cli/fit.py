@@ -1,0 +1,86 @@
+"""`edgewise fit`: train, score beside the baselines, and save."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from edgewise.cli.options import (
+    NO_FLAGS,
+    NO_READING,
+    Json,
+    OptionalOutput,
+    Reading,
+    Training,
+    check_apart,
+    settings_of,
+    show,
+)
+from edgewise.files import replacing
+from edgewise.progress import announcing
+from edgewise.settings import Settings
+
+app = App(name="fit", help="Train a model, and score it beside simple baselines.")
+
+# Each task that predicts a column, with its line of help.
+SUPERVISED = {"node": "Predict a column of the node table. Nodes with a blank label are the ones to predict."}
+
+
+def command(task: str) -> Any:
+    """The `fit` command of one task."""
+
+    def fit(
+        data: str,
+        *,
+        target: Annotated[list[str] | None, Parameter(negative=())] = None,
+        output: OptionalOutput = None,
+        predictions: Path | None = None,
+        config: Path | None = None,
+        save_config: Path | None = None,
+        json: Json = False,
+        flags: Training = NO_FLAGS,
+        reading: Reading = NO_READING,
+    ) -> None:
+        """Train a model.
+
+        Args:
+            data: An edge table, a graph file, a folder, or a name such as `cora`.
+            target: The column to predict, or several between commas. Data with its own labels needs none.
+            output: Save the model to this file.
+            predictions: Write the predictions to this .csv, .parquet or .xlsx file.
+            config: A TOML file of settings, which flags override.
+            save_config: Write the settings that repeat the chosen model exactly to this TOML file.
+            json: Print one JSON object instead of text.
+        """
+        settings = settings_of(flags, config)
+        for path in output, predictions, save_config:
+            check_apart(path, reading, data)
+        from edgewise import io
+        from edgewise.io.write import check_output
+        from edgewise.tasks.estimator import estimator_of
+
+        if predictions:
+            check_output(predictions)
+        columns = {"target": target[0] if len(target) == 1 else target} if target else {}
+        model = estimator_of(task)(**columns, settings=settings, progress=True)
+        with announcing():
+            graph = io.read(data, reading)
+        for note in graph.notes:
+            print(note, file=sys.stderr)
+        show(model.fit(graph).report, json)
+        if output:
+            model.save(output)
+            print(f"Saved the model to {output}.", file=sys.stderr)
+        if predictions:
+            io.write_table(model.predict(graph), predictions)
+            print(f"Wrote the predictions to {predictions}.", file=sys.stderr)
+        if save_config:
+            with replacing(save_config) as scratch:
+                scratch.write_text(Settings().replace(**model.report.settings).to_toml(), "utf-8")
+
+    return fit
+
+
+for name, summary in SUPERVISED.items():
+    app.command(command(name), name=name, help=summary)

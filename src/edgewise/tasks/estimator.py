@@ -1,0 +1,163 @@
+"""What every estimator shares: settings, progress, the report and the model file."""
+
+import os
+import time
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+import polars as pl
+import torch
+
+from edgewise.errors import EdgewiseError, InputError, NegativeWeightError, unknown
+from edgewise.graph import Graph
+from edgewise.io import read
+from edgewise.io.encoding import Schema
+from edgewise.progress import Progress, showing
+from edgewise.settings import ReadOptions, Settings
+from edgewise.tasks import model_file
+from edgewise.tasks.loop import Randomness
+from edgewise.tasks.networks import Layer
+from edgewise.tasks.report import Report
+from edgewise.tasks.task import CUSTOM
+
+# Each task's module and class. A model file names a task, and never anything to import.
+ESTIMATORS = {
+    "node": ("node", "NodePredictor"),
+}
+
+
+class Estimator(ABC):
+    """A model of one task.
+
+    Args:
+        model: `auto`, a layer's name, or anything that makes a layer from `(in_dim, out_dim)`.
+        settings: The hyperparameters, which keywords such as `hidden=128` override.
+        progress: True or False to show or hide the bar, or a function to tell. By default a terminal or
+            a notebook gets the bar.
+    """
+
+    task: ClassVar[str]
+    schema: Schema
+
+    def __init__(
+        self,
+        model: str | Layer | None = None,
+        *,
+        settings: Settings | None = None,
+        progress: Progress | bool | None = None,
+        **values: Any,
+    ) -> None:
+        if isinstance(model, torch.nn.Module) or not (
+            model is None or isinstance(model, str) or callable(model)
+        ):
+            raise InputError(
+                "model is a name, or a class or function that makes a layer from (in_dim, out_dim)."
+            )
+        self.layer = model if callable(model) else None
+        chosen = {} if model is None else {"model": CUSTOM if self.layer else str(model).lower()}
+        self.settings = (settings or Settings()).replace(**values, **chosen)
+        self.progress = progress
+        self._report: Report | None = None
+        _check_device(self.settings.device)
+
+    @property
+    def report(self) -> Report:
+        """The scores of the last fit."""
+        if self._report is None:
+            raise EdgewiseError(f"This {type(self).__name__} has not been fitted. Call fit(graph) first.")
+        return self._report
+
+    def fit(self, graph: Any) -> Self:
+        """Train and score on a `Graph`, or on anything that `read` takes. The first run's model is kept."""
+        graph, start, self._report = read(graph), time.perf_counter(), None
+        try:
+            with (
+                showing(self.progress) as progress,
+                torch.inference_mode(False),
+                Randomness(self.settings.seed)(),
+            ):
+                report = self._fit(graph, progress)
+        except NegativeWeightError:
+            graph.refuse_negative_weights()  # the same error, with the user's own row and ids
+            raise
+        report.seconds, self._report = time.perf_counter() - start, report
+        return self
+
+    def read(self, data: Any, options: ReadOptions | None = None) -> Graph:
+        """`data`, read as the fitted data was unless `options` say otherwise."""
+        self.report  # noqa: B018, which refuses a model that is not fitted
+        given = {
+            name: value for name, value in vars(options or ReadOptions()).items() if value not in (None, ())
+        }
+        if isinstance(data, Graph) and not options:
+            return data
+        return read(
+            data,
+            **self.schema.read_options | {k: v for k, v in given.items() if v != getattr(ReadOptions, k)},
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file that `load` opens."""
+        report = asdict(self.report)
+        description, tensors = self._state()
+        common = {"task": self.task, "settings": self.settings.to_dict(), "schema": self.schema.to_dict()}
+        model_file.write(path, common | {"report": report, "model": description}, tensors)
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={value!r}" for name, value in self.settings.to_dict().items())
+        return f"{type(self).__name__}({values})"
+
+    @abstractmethod
+    def predict(self, graph: Any) -> pl.DataFrame:
+        """Predictions under the user's own ids."""
+
+    @abstractmethod
+    def evaluate(self, graph: Any) -> Report:
+        """Scores on what this graph holds that the model did not learn from."""
+
+    @abstractmethod
+    def _fit(self, graph: Graph, progress: Progress) -> Report:
+        """Set `schema` and whatever else was learned."""
+
+    @abstractmethod
+    def _state(self) -> tuple[dict[str, Any], model_file.Tensors]:
+        """What was learned, as plain JSON and tensors."""
+
+    @abstractmethod
+    def _restore(self, description: dict[str, Any], tensors: model_file.Tensors) -> None:
+        """The inverse of `_state`, once `settings` and `schema` are set."""
+
+
+def estimator_of(task: str) -> Any:
+    if task not in ESTIMATORS:
+        raise unknown("task", task, ESTIMATORS)
+    module, name = ESTIMATORS[task]
+    return getattr(import_module(f"edgewise.tasks.{module}"), name)
+
+
+def load(path: str | os.PathLike[str], model: Layer | None = None, *, device: str = "cpu") -> Any:
+    """Open a model file. One that was trained with a layer of your own needs that layer as `model`."""
+    _check_device(device)
+    with model_file.reading(path) as (description, tensors), Randomness(0)():
+        settings = Settings().replace(**description["settings"] | {"device": device})
+        if (settings.model == CUSTOM) != (model is not None):
+            advice = "a layer of its author's own. Open it in Python: ew.load(path, model=TheLayer)"
+            raise InputError(f"It uses {'a built-in model. Leave out model=' if model else advice}.")
+        estimator = estimator_of(description["task"])(model=model, settings=settings)
+        estimator.schema, estimator._report = (
+            Schema.from_dict(description["schema"]),
+            Report(**description["report"]),
+        )
+        estimator._restore(description["model"], tensors)
+    return estimator
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"The device {device!r} cannot be used here. Run `edgewise doctor`, or use cpu."
+        ) from error

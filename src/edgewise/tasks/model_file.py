@@ -1,0 +1,75 @@
+"""A model file: one safetensors file, whose metadata is JSON. Reading it runs no code from it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor, nn
+
+from edgewise import __version__
+from edgewise.errors import EdgewiseError, InputError
+from edgewise.files import replacing
+
+FORMAT = 1
+Tensors = dict[str, Tensor]
+
+
+def write(path: str | os.PathLike[str], description: Mapping[str, Any], tensors: Tensors) -> None:
+    text = json.dumps({"format": FORMAT, "written_by": __version__, **description}, allow_nan=False)
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    with replacing(path) as scratch:
+        scratch.write_bytes(safetensors.torch.save(copies, {"edgewise": text}))
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Tensors]]:
+    """The description and tensors. Whatever the block finds wrong with them becomes one clear error."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file {path}. Make one with: edgewise fit ... -o {path}")
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {})["edgewise"])
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        newer = description["format"] > FORMAT
+    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not an edgewise model, or it was cut short.") from error
+    if newer:
+        raise InputError(f"{path} was written by a newer edgewise. Upgrade edgewise to open it.")
+    try:
+        yield description, tensors
+    except EdgewiseError as error:
+        raise InputError(f"Cannot open {path}: {error}") from error
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        IndexError,
+        AttributeError,
+        RuntimeError,
+        AssertionError,
+    ) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"{path} is damaged, or does not match the layer given for it ({reason})."
+        ) from error
+
+
+def flattened(modules: Mapping[str, nn.Module]) -> Tensors:
+    """Each module's state under its name."""
+    return {
+        f"{name}/{key}": value for name, each in modules.items() for key, value in each.state_dict().items()
+    }
+
+
+def restored(module: nn.Module, name: str, tensors: Tensors) -> nn.Module:
+    """`module` with the state that `flattened` kept under this name."""
+    prefix = f"{name}/"
+    module.load_state_dict(
+        {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+    )
+    return module.eval()

@@ -1,0 +1,53 @@
+"""Two more things for a network to learn from: other nodes' labels, and its own sure predictions."""
+
+import torch
+from torch import Tensor
+
+from edgewise.io.encoding.matrices import side_by_side
+from edgewise.sparse.features import as_matrix, with_values
+
+
+class LabelInputs:
+    """Features with the known labels beside them (Wang et al., 2021).
+
+    A training step hides the labels of the nodes that it scores, or the network would copy them.
+    """
+
+    HIDDEN = 0.35
+
+    def __init__(self, x: Tensor, labels: Tensor) -> None:
+        self.width, self.dense = x.shape[1], x.layout == torch.strided
+        if not self.dense and len(values := x.values()):
+            labels = labels * (values.abs().sum() / len(x)).clamp(max=1)  # as much as a row of features
+        self.x = side_by_side([x.cpu(), labels.cpu()], self.dense).to(x.device)
+
+    def hiding(self, nodes: Tensor) -> Tensor:
+        if self.dense:
+            x = self.x.clone()
+            x[nodes, self.width :] = 0
+            return x
+        pattern = as_matrix(self.x).pattern
+        hidden = torch.zeros(pattern.n_dst, dtype=torch.bool, device=nodes.device).index_fill_(0, nodes, True)
+        hidden = hidden.repeat_interleave(pattern.counts()) & (pattern.src >= self.width)
+        return with_values(self.x, pattern, self.x.values().masked_fill(hidden, 0))
+
+
+class Consistency:
+    """Pulls each node's prediction under dropout towards a sharpened mean of its earlier ones.
+
+    This is temporal ensembling (Laine and Aila, 2017) with the sharpening of GRAND (Feng et al., 2020).
+    """
+
+    MEMORY, SHARPNESS, RAMP = 0.9, 3, 100
+
+    def __init__(self, weight: float) -> None:
+        self.weight, self.steps = weight, 0
+        self.mean: Tensor | None = None
+
+    def __call__(self, outputs: Tensor) -> Tensor:
+        p = outputs.T.softmax(0)  # torch is several times faster along the long axis
+        self.mean = p.detach() if self.mean is None else p.detach().lerp(self.mean, self.MEMORY)
+        self.steps += 1
+        sharp = self.mean**self.SHARPNESS
+        gap = torch.nn.functional.mse_loss(p, sharp / sharp.sum(0), reduction="sum") / len(outputs)
+        return gap * (self.weight * min(self.steps / self.RAMP, 1))

@@ -1,0 +1,143 @@
+"""`Objective`: a model's targets side by side, with their losses and scores averaged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Self
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from edgewise.io.encoding import Target
+from edgewise.tasks import metrics
+from edgewise.tasks.heads import HEADS, Classes, Head, Number
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Outputs and predictions have `width` columns. Labels `y` are a float matrix with NaN for a blank."""
+
+    heads: tuple[Head, ...]
+
+    @classmethod
+    def fit(cls, table: pl.DataFrame, rows: np.ndarray, kinds: Sequence[str]) -> Self:
+        """The classes and scales of each column of `table`, from these rows alone."""
+        targets = [Target.fit(column, rows, kind=kind) for column, kind in zip(table, kinds, strict=True)]
+        heads = [HEADS[target.kind].of(target, table[target.name].gather(rows)) for target in targets]
+        return cls(tuple(heads))
+
+    @property
+    def names(self) -> list[str]:
+        return [head.target.name for head in self.heads]
+
+    @property
+    def width(self) -> int:
+        return sum(head.target.width for head in self.heads)
+
+    @cached_property
+    def metric(self) -> str:
+        """The score that ranks models. Several yes-or-no targets share ROC AUC."""
+        binary = all(isinstance(head, Classes) and head.target.width == 2 for head in self.heads)
+        return "roc_auc" if binary and len(self.heads) > 1 else self.heads[0].metric
+
+    @cached_property
+    def parts(self) -> list[tuple[Head, slice, slice]]:
+        """Each head with its columns of the outputs and of the labels."""
+
+        def slices(widths: Iterator[int]) -> list[slice]:
+            return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+
+        outputs, labels = slices(h.target.width for h in self.heads), slices(h.columns for h in self.heads)
+        return list(zip(self.heads, outputs, labels, strict=True))
+
+    def encode(self, table: pl.DataFrame) -> Tensor:
+        return torch.from_numpy(
+            np.hstack([head.encode(table[head.target.name]) for head in self.heads])
+        ).float()
+
+    def ideal(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The predictions that these labels are, with zeros for a blank, and a mask of those not blank."""
+        known = [y[:, at][:, :1].isfinite().expand(-1, head.target.width) for head, _, at in self.parts]
+        return torch.cat([head.ideal(y[:, at]) for head, _, at in self.parts], 1), torch.cat(known, 1)
+
+    def prior(self, y: Tensor) -> Tensor:
+        """The one prediction that suits these labels best."""
+        ideal, known = self.ideal(y)
+        return ideal.sum(0, keepdim=True) / known.sum(0).clamp(min=1)
+
+    def activate(self, outputs: Tensor, temperature: float = 1.0) -> Tensor:
+        """Predictions from outputs. A temperature above 1 makes probabilities less sure."""
+        scales = [1.0 if isinstance(head, Number) else temperature for head in self.heads]
+        return torch.cat(
+            [h.activate(outputs[:, at] / t) for (h, at, _), t in zip(self.parts, scales, strict=True)], 1
+        )
+
+    def outputs(self, predictions: Tensor) -> Tensor:
+        """The inverse of `activate`."""
+        return torch.cat([head.outputs(predictions[:, at]) for head, at, _ in self.parts], 1)
+
+    def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
+        if len(self.heads) == 1:
+            return self.heads[0].loss(outputs, y)
+        return torch.stack(
+            [head.loss(outputs[:, at], y[:, labels]) for head, at, labels in self.parts]
+        ).mean()
+
+    def cost(self, predictions: Tensor, y: Tensor) -> float:
+        """The loss of predictions."""
+        return float(self.loss(self.outputs(predictions), y))
+
+    def tuned(self, predictions: Tensor, y: Tensor) -> Self:
+        """With the thresholds that suit these validation rows."""
+        pairs = self._known(predictions, y)
+        return replace(self, heads=tuple(head.tuned(*known) for head, *known in pairs))
+
+    def score(self, predictions: Tensor, y: Tensor, metric: str | None = None) -> float:
+        """The mean of one metric over the targets that have it."""
+        metric = metric or self.metric
+        known = self._known(predictions, y)
+        return metrics.mean(
+            [head.score(metric, p, y) for head, p, y in known if len(y) and metric in head.names()]
+        )
+
+    def scores(self, predictions: Tensor, y: Tensor) -> dict[str, float]:
+        """Every metric that these rows define, the main one first."""
+        names = dict.fromkeys([self.metric, *(name for head in self.heads for name in head.names())])
+        values = {name: self.score(predictions, y, name) for name in names}
+        return {name: value for name, value in values.items() if np.isfinite(value)}
+
+    def per_class(self, predictions: Tensor, y: Tensor) -> dict[str, dict[str, float]]:
+        """The rows, recall and precision of each class that a single target has among these rows."""
+        head, *known = next(self._known(predictions, y))
+        if len(self.heads) > 1 or isinstance(head, Number):
+            return {}
+        counts = zip(head.target.classes, *(count.tolist() for count in head.counts(*known)), strict=False)
+        return {
+            _text(name): {"rows": true, "recall": right / true, "precision": right / max(given, 1)}
+            for name, right, true, given in counts
+            if true
+        }
+
+    def columns(self, predictions: Tensor) -> list[pl.Series]:
+        """Each target's prediction in the user's terms, and then the probability of each class."""
+        decided, probabilities = [], []
+        for head, at, _ in self.parts:
+            values, of = predictions[:, at].numpy(), f"_{head.target.name}" * (len(self.heads) > 1)
+            decided.append(head.target.decode(head.decide(values)).alias(f"prediction{of}"))
+            for name, column in zip(head.target.classes, values.T, strict=False):
+                probabilities.append(pl.Series(f"probability{of}_{_text(name)}", column))
+        return decided + probabilities
+
+    def _known(self, predictions: Tensor, y: Tensor) -> Iterator[tuple[Head, np.ndarray, np.ndarray]]:
+        values, labels = predictions.cpu().numpy(), y.cpu().numpy()
+        for head, at, label_at in self.parts:
+            known = ~np.isnan(labels[:, label_at.start])
+            rows = slice(None) if known.all() else known
+            yield head, values[rows, at], labels[rows, label_at]
+
+
+def _text(name: object) -> str:
+    return str(name).lower() if isinstance(name, bool) else str(name)

@@ -1,0 +1,135 @@
+"""One run of a task with labelled rows: baselines, the model or the search, and the scores of each."""
+
+import math
+import time
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edgewise.graph import Split
+from edgewise.progress import Progress, within
+from edgewise.settings import Settings
+from edgewise.tasks import metrics, splits
+from edgewise.tasks.ensemble import Ensemble
+from edgewise.tasks.heads import Number
+from edgewise.tasks.report import Run, standard_errors
+from edgewise.tasks.search import Search, seconds_for
+from edgewise.tasks.task import Task, only
+from edgewise.tasks.trial import Candidate, Fold
+
+NO_GRAPH = "no graph"
+_FEW_ROWS, _FOLDS = 150, 4  # with fewer validation rows, `auto` cross-validates
+_OF_THE_RUN = (
+    "budget",
+    "trials",
+    "members",
+    "baselines",
+    "refit",
+    "split",
+    "folds",
+    "target_kind",
+    "runs",
+    "device",
+)
+
+
+class Contest:
+    """Trains on `split.train`, chooses on `split.validation`, and sees the test labels only to score."""
+
+    def __init__(
+        self, task: Task, settings: Settings, split: Split, y: Tensor, strata: np.ndarray | None, fixed: bool
+    ) -> None:
+        self.task, self.settings, self.split = task, settings, split
+        self.folds: list[Fold] = [(split.train, split.validation)]
+        seen = np.concatenate([split.train, split.validation])
+        if settings.model == "auto" and not fixed and len(split.validation) < _FEW_ROWS:
+            parts = splits.folds(seen, strata, min(_FOLDS, len(seen)), settings.seed)
+            self.folds = [(np.setdiff1d(seen, part), part) for part in parts]
+        self.y, self.y_test = only(y, seen), y[split.test]
+        self.known = only(y, seen if len(self.folds) > 1 else split.train)
+        self.history: list[Any] = []
+
+    def run(self, progress: Progress) -> Run:
+        """Leaves the model in `ensemble`, and its predictions of the test rows in `predictions`."""
+        settings, seconds = self.settings, seconds_for(self.settings)
+        end = time.monotonic() + 0.95 * seconds
+        searches = settings.model == "auto" and not settings.members
+        groups = self._baselines(seconds, within(progress, 0, 0.15)) if settings.baselines else {}
+        progress = within(progress, 0.15 * bool(groups), 1)
+        if searches:
+            portfolio = [self._candidate(values) for values in self.task.portfolio(self.known)]
+            candidates = Search(self._start, settings, max(end - time.monotonic(), 1e-3), progress).run(
+                portfolio
+            )
+            candidates += [candidate for group in groups.values() for candidate in group]
+        else:
+            recorded = [Settings().replace(**member) for member in settings.members]
+            candidates = self._trained(recorded or [self._candidate({})], end, progress)
+        self.ensemble, validation = Ensemble.blend(candidates)
+        leader = next(each for each in candidates if each.models is self.ensemble.members[0].models)
+        self.history = leader.trainings[0].history if leader.trainings else []
+        return self._scored(validation, {name: Ensemble.blend(group) for name, group in groups.items()})
+
+    def choice(self) -> Settings:
+        """The settings that repeat the model exactly, whatever the clock does."""
+        members = [member.settings.to_dict() for member in self.ensemble.members]
+        settings = self.settings.replace(budget=None, trials=None)
+        return (
+            settings.replace(members=members) if settings.model == "auto" else settings.replace(**members[0])
+        )
+
+    def _baselines(self, seconds: float, progress: Progress) -> dict[str, list[Candidate]]:
+        constant = "mean" if isinstance(self.task.objective.heads[0], Number) else "majority"
+        plans = {constant: [{"model": "constant"}], **self.task.baselines()}
+        end, groups = time.monotonic() + 0.2 * seconds, {}
+        for k, (name, plan) in enumerate(plans.items()):
+            plain = [Settings(seed=self.settings.seed).replace(**values) for values in plan]
+            groups[name] = self._trained(plain, end, within(progress, k / len(plans), (k + 1) / len(plans)))
+        return groups
+
+    def _trained(self, plan: list[Settings], end: float, progress: Progress) -> list[Candidate]:
+        candidates = [self._start(settings) for settings in plan]
+        for k, candidate in enumerate(candidates):
+            deadline = time.monotonic() + (end - time.monotonic()) / (len(plan) - k)
+            candidate.advance(1.0, deadline, within(progress, k / len(plan), (k + 1) / len(plan)))
+        return candidates
+
+    def _candidate(self, values: dict[str, Any]) -> Settings:
+        """The user's own settings, and `values` where they leave a gap."""
+        defaults = {field.name: field.default for field in fields(Settings) if field.name in _OF_THE_RUN}
+        model = values.get("model", self.settings.model)
+        if model in self.task.rules and values:
+            return Settings(seed=self.settings.seed).replace(**values)
+        return self.settings.replace(**defaults, model=model).filled(values)
+
+    def _start(self, settings: Settings) -> Candidate:
+        return Candidate(self.task, settings, self.folds, self.y)
+
+    def _scored(self, validation: Tensor, baselines: dict[str, tuple[Ensemble, Tensor]]) -> Run:
+        objective, y, test = self.ensemble.objective, self.y_test, self.split.test
+        y_validation = torch.cat([self.y[rows] for _, rows in self.folds])
+        self.predictions = self.ensemble.predict(self.task, test, self.known)
+        tested = {name: each.predict(self.task, test, self.known) for name, (each, _) in baselines.items()}
+
+        def merit(name: str) -> float:
+            ensemble, predictions = baselines[name]
+            value = metrics.gain(objective.metric, ensemble.objective.score(predictions, y_validation))
+            return value if math.isfinite(value) else -math.inf
+
+        blind = [name for k, name in enumerate(baselines) if name == NO_GRAPH or not k]
+        rival = max(reversed(blind), key=merit, default=None)
+        compared = [self.predictions, *([tested[rival]] if rival else [])]
+        errors = standard_errors(
+            lambda at: [objective.score(p[at], y[at]) for p in compared], len(y), self.settings.seed
+        )
+        scores = {name: baselines[name][0].objective.scores(each, y) for name, each in tested.items()}
+        return Run(
+            objective.scores(validation, y_validation),
+            objective.scores(self.predictions, y),
+            scores,
+            errors,
+            rival,
+        )

@@ -1,0 +1,291 @@
+"""`Supervised`: the estimator of a label on each node, edge or graph."""
+
+import math
+import warnings
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from edgewise.errors import EdgewiseWarning, InputError, unknown
+from edgewise.graph import Graph
+from edgewise.io.encoding import Schema, Target, giveaways, known, saved
+from edgewise.io.tables import names as column_names
+from edgewise.io.tables.kinds import labels
+from edgewise.progress import Progress, within
+from edgewise.settings import Settings
+from edgewise.tasks import model_file, splits
+from edgewise.tasks.ensemble import Ensemble, Member
+from edgewise.tasks.estimator import Estimator
+from edgewise.tasks.learned import Learned
+from edgewise.tasks.networks import Layer
+from edgewise.tasks.objective import Objective
+from edgewise.tasks.report import Report, Run, standard_errors
+from edgewise.tasks.run import Contest
+from edgewise.tasks.task import Task, labelled_rows
+
+
+class Supervised(Estimator):
+    """
+    Args:
+        target: The column to predict, or several. Data with labels of its own needs none. Rows with a blank
+            label are the ones to predict.
+    """
+
+    problem: ClassVar[type[Task]]
+    shares: ClassVar[splits.Shares] = (0.6, 0.2, 0.2)
+    ensemble: Ensemble
+    learned: Learned
+    split_column: str | None
+
+    def __init__(
+        self, target: str | Sequence[str] | None = None, model: str | Layer | None = None, **options: Any
+    ) -> None:
+        super().__init__(model, **options)
+        self.target = target
+
+    def predict(self, graph: Any) -> pl.DataFrame:
+        """The user's ids, then `prediction`, then the probability of each class."""
+        graph = self.read(graph)
+        rows, ids = self._subjects(graph)
+        columns = self.ensemble.objective.columns(self._predictions(graph, rows))
+        taken = {column.name for column in columns}
+        first, last = ([c.alias(f"{c.name}_") if c.name in taken else c for c in part] for part in ids)
+        return pl.DataFrame([*first, *columns, *last])
+
+    def evaluate(self, graph: Any) -> Report:
+        """Scores on the test rows, or else on all labelled rows, but for any that the model learned from."""
+        graph, objective = self.read(graph), self.ensemble.objective
+        table = self._labels(graph, objective.names)
+        y = objective.encode(table.select(c.alias(n) for c, n in zip(table, objective.names, strict=True)))
+        rows, raw = labelled_rows(y), graph.table(self.task)
+        new = self.learned.find(graph, self._keys(graph)) < 0
+        if not new.all():  # the fitted data again, whose own split says which rows are for the test
+            if self.split_column in raw and not splits.is_ordered(raw[self.split_column]):
+                rows = np.intersect1d(rows, splits.from_column(raw[self.split_column]).test)
+            elif self._published(graph) and self.settings.split is None and not self.settings.folds:
+                rows = np.intersect1d(rows, np.arange(len(y))[self._published(graph)[0].test])
+        left_out, rows = np.count_nonzero(~new[labelled_rows(y)]), rows[new[rows]]
+        if not len(rows):
+            why = "the model learned from them all" if left_out else "their labels are blank"
+            raise InputError(
+                f"No {self.task}s are left to score: {why}. Give data with other labelled {self.task}s."
+            )
+        predictions, y = self._predictions(graph, rows), y[rows]
+        errors = standard_errors(lambda at: [objective.score(predictions[at], y[at])], len(rows), 0)
+        about = f"{graph.name}: {', '.join(objective.names)} on {len(rows):,} {self.task}s"
+        about += f", leaving out {left_out:,} that the model learned from" * bool(left_out)
+        run = Run({}, objective.scores(predictions, y), {}, errors)
+        details = {
+            "about": about,
+            "rows": {"test": len(rows)},
+            "per_class": objective.per_class(predictions, y),
+        }
+        return Report.of(self.task, self.settings.model, objective.metric, [run], **details)
+
+    # What each task supplies
+
+    @abstractmethod
+    def _keys(self, graph: Graph) -> pl.Series:
+        """A text for each row that names it in later data too."""
+
+    @abstractmethod
+    def _subjects(self, graph: Graph) -> tuple[np.ndarray, tuple[list[pl.Series], list[pl.Series]]]:
+        """The rows that `predict` writes, and the columns that come before and after their predictions."""
+
+    def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
+        """The ways to split other than at random, and the one to use unasked."""
+        return {}, None
+
+    def _usable(self, graph: Graph) -> np.ndarray | bool:
+        """A mask of the rows that can be learned from, if they have a label."""
+        return True
+
+    # Fitting
+
+    def _fit(self, graph: Graph, progress: Progress) -> Report:
+        settings, table = self.settings, self._labels(graph, self.target)
+        labelled = np.any([known(column) for column in table], 0) & self._usable(graph)
+        strata = _strata(table.to_series(), settings.target_kind)
+        others = graph.table(self.task).drop(table.columns)
+        orderings, default = self._orderings(graph)
+        plan = splits.plan(
+            settings, others, labelled, strata, self.shares, self._published(graph), orderings, default
+        )
+        excluded = [*table.columns, *filter(None, [plan.column])]
+        self.split_column = plan.column
+        self.schema = Schema.fit(graph, exclude=excluded, scaling=settings.scaling or "auto")
+        encoded, kinds, runs = self.schema.apply(graph), [settings.target_kind] * table.width, []
+        for k, (split, seed) in enumerate(plan.runs):
+            objective = Objective.fit(table, np.concatenate([split.train, split.validation]), kinds)
+            task, y = self._task(encoded, objective), objective.encode(table)
+            if not k:
+                kinds, notes = (
+                    [head.target.kind for head in objective.heads],
+                    self._doubts(graph, objective, split.train),
+                )
+            contest = Contest(task, settings.replace(seed=seed), split, y, strata, plan.fixed)
+            prefix = f"run {k + 1} of {len(plan.runs)}: " * (len(plan.runs) > 1)
+            runs.append(contest.run(within(progress, k / len(plan.runs), (k + 1) / len(plan.runs), prefix)))
+            if not k:
+                first, y_all = contest, y.where(torch.from_numpy(labelled)[:, None], torch.nan)
+        self._keep(graph, first, y_all, within(progress, 1, 1, "refitting "))
+        return self._reported(graph, plan, first, runs, notes)
+
+    def _keep(self, graph: Graph, contest: Contest, y: Tensor, progress: Progress) -> None:
+        refit = self.settings.refit
+        self.ensemble = contest.ensemble.refitted(contest.task, y, progress) if refit else contest.ensemble
+        rows, inputs = labelled_rows(y if refit else contest.y), (y if refit else contest.known)
+        if not any(member.reads_labels for member in self.ensemble.members):
+            inputs = torch.full_like(inputs, torch.nan)
+        self.learned = Learned.of(graph, self._keys(graph).gather(rows), inputs[rows])
+
+    def _reported(
+        self, graph: Graph, plan: splits.Plan, first: Contest, runs: list[Run], notes: list[str]
+    ) -> Report:
+        objective, sizes = first.ensemble.objective, {k: len(v) for k, v in first.split._asdict().items()}
+        what = [f"{h.target.name} ({_kind(h.target)})" for h in objective.heads[:4]] + ["..."] * (
+            len(objective.heads) > 4
+        )
+        about = f"{graph.name}: predicting {', '.join(what)}\n"
+        about += "{train:,} training, {validation:,} validation and {test:,} test ".format(**sizes)
+        about += f"{self.task}s ({plan.method})" + f", mean of {len(runs)} runs" * (len(runs) > 1)
+        if self.settings.model == "auto":
+            notes.append(f"auto chose {first.ensemble.describe()}.")
+        if self.settings.refit:
+            notes.append("After these scores, the kept model was trained again on every label.")
+        details = {
+            "about": about,
+            "rows": sizes,
+            "notes": notes,
+            "per_class": objective.per_class(first.predictions, first.y_test),
+            "settings": first.choice().replace(runs=1).to_dict(),
+            "history": [[v if math.isfinite(v) else None for v in epoch] for epoch in first.history],
+        }
+        return Report.of(
+            self.task, self.settings.model, objective.metric, runs, self.settings.folds or 1, **details
+        )
+
+    def _doubts(self, graph: Graph, objective: Objective, train: np.ndarray) -> list[str]:
+        for head in objective.heads:
+            if head.target.kind == "classes" and head.target.width < 2 and len(objective.heads) == 1:
+                raise InputError(
+                    f"Every labelled row of {head.target.name!r} says {head.target.classes[0]!r}, so there is "
+                    "nothing to tell apart. A blank means unknown: label some rows of another class too."
+                )
+        used = {*self.schema.features, *self.schema.edge_features} | self._other_features()
+        notes = [
+            f"The column {column!r} alone gives {name!r} away. If it is not known at prediction time, --ignore it."
+            for name in objective.names
+            for column in giveaways(graph, name, train)
+            if column in used
+        ]
+        for note in notes:
+            warnings.warn(note, EdgewiseWarning, stacklevel=4)
+        return notes
+
+    def _other_features(self) -> set[str]:
+        return set()
+
+    def _labels(self, graph: Graph, target: str | Sequence[str] | None) -> pl.DataFrame:
+        """The target's columns."""
+        table = graph.table(self.task)
+        if target is None:
+            if not graph.target or graph.level != self.task:
+                raise InputError(self._no_target(graph))
+            target = graph.target
+        if isinstance(target, str):
+            target = (
+                [target]
+                if column_names.find(target, table.columns)
+                else [n.strip() for n in target.split(",")]
+            )
+        found = [column_names.find(name, table.columns) for name in target]
+        for name, column in zip(target, found, strict=True):
+            if column is None:
+                raise (
+                    unknown(f"{self.task} column", name, table.columns)
+                    if table.width
+                    else InputError(self._no_target(graph))
+                )
+        return table.select(table[name] for name in dict.fromkeys(found) if name)
+
+    def _no_target(self, graph: Graph) -> str:
+        if graph.target and graph.level != self.task:
+            return f"The labels of {graph.name} are on its {graph.level}s. Use: edgewise fit {graph.level}"
+        if columns := graph.table(self.task).columns:
+            return f"Say which column to predict with --target. The {self.task} columns are: {', '.join(columns[:20])}."
+        advice = " Give a table of nodes and their labels with --nodes." * (self.task == "node")
+        return f"The {self.task}s of {graph.name} have no columns to predict.{advice}"
+
+    def _published(self, graph: Graph) -> Sequence[Any]:
+        return graph.splits if graph.level == self.task else ()
+
+    # Predicting
+
+    def _task(self, encoded: Graph, objective: Objective) -> Task:
+        return self.problem(encoded, self.schema, objective, self.layer, self.settings.device)
+
+    def _prepared(self, graph: Graph) -> tuple[Task, Ensemble, Tensor]:
+        """The encoded graph, the members that can run on it, and the labels that they take in."""
+        ensemble, y = self.ensemble, self.learned.y
+        inputs = torch.full((len(keys := self._keys(graph)), y.shape[1]), torch.nan)
+        if any(member.reads_labels for member in ensemble.members):
+            at = self.learned.find(graph, keys)
+            inputs[at >= 0] = y[at[at >= 0]]
+            if inputs.isnan().all():
+                if not (members := [member for member in ensemble.members if not member.reads_labels]):
+                    raise InputError(
+                        "This model spreads the labels that it learned from, and this graph has none of those "
+                        "nodes. Fit on this graph, or fit with --no-label-inputs for a model that moves between graphs."
+                    )
+                ensemble = replace(ensemble, members=members)
+        return self._task(self.schema.apply(graph), ensemble.objective), ensemble, inputs
+
+    def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
+        task, ensemble, inputs = self._prepared(graph)
+        return ensemble.predict(task, rows, inputs)
+
+    # The model file
+
+    def _state(self) -> tuple[dict[str, Any], model_file.Tensors]:
+        members = self.ensemble.members
+        description = {
+            "objective": saved.dump(self.ensemble.objective),
+            "temperature": self.ensemble.temperature,
+            "split_column": self.split_column,
+            "members": [
+                vars(m) | {"settings": m.settings.to_dict(), "models": len(m.models)} for m in members
+            ],
+        }
+        models = {f"{k}/{fold}": model for k, m in enumerate(members) for fold, model in enumerate(m.models)}
+        return description, model_file.flattened(models) | self.learned.tensors()
+
+    def _restore(self, description: dict[str, Any], tensors: model_file.Tensors) -> None:
+        objective, members = saved.load(Objective, description["objective"]), []
+        for k, member in enumerate(description["members"]):
+            settings = Settings().replace(**member["settings"])
+            blanks = (
+                self.problem.model(settings, self.layer, self.schema, objective.width)
+                for _ in range(member["models"])
+            )
+            models = [model_file.restored(blank, f"{k}/{fold}", tensors) for fold, blank in enumerate(blanks)]
+            members.append(Member(**member | {"settings": settings, "models": models}))
+        self.ensemble = Ensemble(members, objective, float(description["temperature"]))
+        self.learned, self.split_column = Learned.from_tensors(tensors), description["split_column"]
+        self.target = objective.names
+
+
+def _strata(column: pl.Series, kind: str) -> np.ndarray | None:
+    if (Target.kind_of(column) if kind == "auto" else kind) != "classes" or column.dtype.is_nested():
+        return None
+    return labels(column).rank("dense").fill_null(0).to_numpy().astype(int)
+
+
+def _kind(target: Target) -> str:
+    return "a number" if target.kind == "number" else f"{target.width:,} {target.kind}"

@@ -1,0 +1,138 @@
+"""What a task with a label on each row supplies, and the two kinds of model that it can train."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edgewise.errors import unknown
+from edgewise.graph import Graph
+from edgewise.io.encoding import Schema
+from edgewise.nn import LAYERS
+from edgewise.settings import Settings
+from edgewise.settings.recipes import with_recipe
+from edgewise.tasks.networks import Layer
+from edgewise.tasks.objective import Objective
+
+CUSTOM = "custom"
+
+
+class Batch(NamedTuple):
+    """A network's outputs for the rows at these positions among those asked for, and any loss of its own."""
+
+    outputs: Tensor
+    at: Tensor | slice = slice(None)
+    penalty: Tensor | None = None
+
+
+Feed = Callable[[], Iterator[Batch]]
+"""One pass over some rows: in their order, unless the network is training."""
+
+
+class Task(ABC):
+    """An encoded graph whose rows (nodes, edges or graphs) are to be predicted.
+
+    `known` is always a matrix of labels for every row, blank but for those that the model may learn from.
+    """
+
+    rules: ClassVar[Mapping[str, type[Rule]]]
+
+    def __init__(
+        self, graph: Graph, schema: Schema, objective: Objective, layer: Layer | None, device: str
+    ) -> None:
+        self.graph, self.schema, self.objective = graph, schema, objective
+        self.layer, self.device = layer, torch.device(device)
+
+    @classmethod
+    @abstractmethod
+    def network(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
+        """An untrained network."""
+
+    @abstractmethod
+    def feed(self, net: nn.Module, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
+        """The network's passes over these rows."""
+
+    @abstractmethod
+    def table(self, settings: Settings, rows: np.ndarray, known: Tensor) -> np.ndarray:
+        """Dense features of these rows for trees, which draw on `settings.order` hops of the graph."""
+
+    @abstractmethod
+    def baselines(self) -> dict[str, list[dict[str, Any]]]:
+        """The candidates that are blended into each baseline beyond the constant one, as settings."""
+
+    @abstractmethod
+    def portfolio(self, known: Tensor) -> list[dict[str, Any]]:
+        """The candidates of `auto`, as settings, the most promising first."""
+
+    def completed(self, settings: Settings) -> Settings:
+        """`settings` with the gaps filled from the model's recipe."""
+        if settings.model in self.rules:
+            return settings
+        if settings.model not in LAYERS and not (settings.model == CUSTOM and self.layer):
+            raise unknown("model", settings.model, ["auto", *LAYERS, *self.rules])
+        return with_recipe(settings, sparse=self.graph.x is not None and self.graph.x.layout != torch.strided)
+
+    @classmethod
+    def model(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
+        if settings.model in cls.rules:
+            return cls.rules[settings.model](settings)
+        return cls.network(settings, layer if settings.model == CUSTOM else None, schema, out_dim)
+
+    def outputs(self, model: nn.Module, settings: Settings, rows: np.ndarray, known: Tensor) -> Tensor:
+        """A trained model's outputs, on the CPU."""
+        if not len(rows):
+            return torch.zeros(0, self.objective.width)
+        if isinstance(model, Rule):
+            return model.outputs(self, rows, known).cpu()
+        with torch.no_grad():
+            feed = self.feed(model.to(self.device).eval(), settings, rows, known)
+            return torch.cat([batch.outputs for batch in feed()]).cpu()
+
+
+class Rule(nn.Module, ABC):
+    """A model that is fitted without gradients. What it learns is plain arrays, kept as buffers."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    @abstractmethod
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+        """Learn from `known`. The `validation` rows, which may be none, have the labels `y`."""
+
+    @abstractmethod
+    def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor: ...
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> Any:
+        for name, array in state_dict.items():  # their shapes depend on what was learned
+            self.register_buffer(name, array)
+
+
+class Constant(Rule):
+    """The commonest class, or the mean."""
+
+    prior: Tensor
+
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+        self.load_state_dict({"prior": task.objective.prior(known)})
+
+    def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
+        return task.objective.outputs(self.prior).expand(len(rows), -1)
+
+
+def labelled_rows(y: Tensor) -> np.ndarray:
+    return np.flatnonzero(~y.isnan().all(1).numpy())
+
+
+def only(y: Tensor, rows: np.ndarray) -> Tensor:
+    """`y` with every other row blank."""
+    known = torch.full_like(y, torch.nan)
+    known[rows] = y[rows]
+    return known

@@ -1,0 +1,116 @@
+"""One candidate of a task with labelled rows, trained on each fold of the rows that it may see."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edgewise.progress import Progress
+from edgewise.settings import Settings
+from edgewise.tasks import blend, metrics
+from edgewise.tasks.loop import Check, Randomness, Training
+from edgewise.tasks.task import Rule, Task, only
+
+Fold = tuple[np.ndarray, np.ndarray]
+"""Rows to learn from, and rows to validate on."""
+
+
+class _Lesson:
+    def __init__(self, task: Task, net: nn.Module, settings: Settings, fold: Fold, y: Tensor) -> None:
+        known = only(y, fold[0])
+        self.objective = task.objective
+        self.train, self.validation = (
+            task.feed(net, settings, rows, known) if len(rows) else None for rows in fold
+        )
+        self.y_train, self.y_validation = y[fold[0]].to(task.device), y[fold[1]]
+
+    def losses(self) -> Iterator[Tensor]:
+        assert self.train is not None
+        for outputs, at, penalty in self.train():
+            loss = self.objective.loss(outputs, self.y_train[at])
+            yield loss if penalty is None else loss + penalty
+
+    def validate(self) -> Check | None:
+        if self.validation is None:
+            return None
+        objective, outputs = self.objective, torch.cat([batch.outputs for batch in self.validation()]).cpu()
+        score = metrics.gain(
+            objective.metric, objective.score(objective.activate(outputs), self.y_validation)
+        )
+        return Check(score, float(objective.loss(outputs, self.y_validation)), outputs)
+
+
+class Candidate:
+    """A `search.Trial`. `y` holds no test label."""
+
+    def __init__(self, task: Task, settings: Settings, folds: Sequence[Fold], y: Tensor) -> None:
+        self.task, self.settings, self.folds, self.y = task, task.completed(settings), folds, y
+        self.y_validation = torch.cat([y[validation] for _, validation in folds])
+        self.models: list[nn.Module] = []
+        self.trainings: list[Training] = []
+        self.epoch, self._outputs = 0, torch.zeros(0)
+        self._calibration: tuple[float, Tensor, float] | None = None
+        for k, fold in enumerate(folds):
+            randomness = Randomness(self.settings.seed + (k << 32), str(task.device))
+            with randomness():
+                model = task.model(self.settings, task.layer, task.schema, task.objective.width)
+                self.models.append(model)
+                if not isinstance(model, Rule):
+                    lesson = _Lesson(task, model.to(task.device), self.settings, fold, y)
+                    self.trainings.append(Training(model, lesson, self.settings, randomness))
+
+    @property
+    def finished(self) -> bool:
+        return self.epoch > 0 and all(training.finished for training in self.trainings)
+
+    def advance(self, share: float, deadline: float, progress: Progress) -> None:
+        self._calibration = None
+        if not self.trainings:
+            progress(self.settings.model, 0)
+            return self._fit_rules()
+        epochs = self.trainings[0].epochs
+        while not self.finished:
+            self.epoch += 1
+            for training in self.trainings:
+                if not training.finished:
+                    training.step()
+            progress(f"{self.settings.model}, epoch {self.epoch}", self.epoch / epochs)
+            if self.epoch >= share * epochs or time.monotonic() > deadline:
+                break
+        return None
+
+    def cost(self) -> float:
+        return self.calibration()[2]
+
+    def calibration(self) -> tuple[float, Tensor, float]:
+        """Its temperature, its predictions of the validation rows at that temperature, and their cost."""
+        if self._calibration is None:
+            objective, y = self.task.objective, self.y_validation
+            bests: list[Any] = [training.best for training in self.trainings]
+            if not all(bests):
+                return 1.0, objective.prior(y).expand(len(y), -1), math.inf
+            outputs = torch.cat([best.outputs for best in bests]) if bests else self._outputs
+            heat = blend.temperature(lambda t: objective.cost(objective.activate(outputs, t), y), len(y))
+            predictions = objective.activate(outputs, heat)
+            self._calibration = heat, predictions, objective.cost(predictions, y)
+        return self._calibration
+
+    def result(self) -> tuple[Settings, list[nn.Module]]:
+        """The settings that repeat it, and each fold's model at its best."""
+        for training in self.trainings:
+            training.result()
+        cut = self.trainings and self.epoch < self.trainings[0].epochs
+        return self.settings.replace(stop_at=self.epoch) if cut else self.settings, self.models
+
+    def _fit_rules(self) -> None:
+        outputs = []
+        for rule, (train, validation) in zip(self.models, self.folds, strict=True):
+            assert isinstance(rule, Rule)
+            known = only(self.y, train)
+            rule.fit(self.task, known, validation, self.y[validation])
+            outputs.append(self.task.outputs(rule, self.settings, validation, known))
+        self.epoch, self._outputs = 1, torch.cat(outputs)
