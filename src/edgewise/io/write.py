@@ -19,6 +19,9 @@ def check_output(path: str | os.PathLike[str]) -> None:
     _writer(Path(path))
     if Path(path).is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+    folder = next(parent for parent in Path(path).absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {path}: {folder} is not a folder that you may write to.")
 
 
 def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:

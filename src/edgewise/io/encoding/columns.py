@@ -12,7 +12,8 @@ from torch import Tensor
 from edgewise.errors import InputError
 from edgewise.io.encoding.saved import require
 from edgewise.io.encoding.scaling import Scaler
-from edgewise.io.tables.kinds import labels, truth
+from edgewise.io.tables.ids import positions
+from edgewise.io.tables.kinds import folded, labels, truth
 from edgewise.sparse.checks import csr_tensor
 
 MAX_WIDTH = 2048
@@ -73,7 +74,9 @@ class Vocabulary:
 
     def encode(self, column: pl.Series) -> Tensor:
         rows, items = _items(column)
-        return _bag(rows, codes(items, self.values), (len(column), self.width))
+        return _bag(
+            rows, recognised(items, pl.Series(self.values, dtype=pl.String)), (len(column), self.width)
+        )
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Words:
     def encode(self, column: pl.Series) -> Tensor:
         rows, words = _words(column)
         distinct = words.unique()
-        buckets = (hashes(distinct) % self.width)[codes(words, distinct)]
+        buckets = (hashes(distinct) % self.width)[positions(words, distinct)]
         return _bag(rows, buckets.astype(np.int64), (len(column), self.width))
 
 
@@ -110,11 +113,13 @@ def fit_column(column: pl.Series, kind: str, scaling: str, limit: int) -> Encode
     return Numbers.fit(column, kind, scaling)
 
 
-def codes(text: pl.Series, values: tuple[str, ...] | pl.Series) -> np.ndarray:
-    """The position of each cell among `values`, or -1."""
-    known = pl.DataFrame({"value": pl.Series(values, dtype=pl.String)}).with_row_index()
-    found = text.to_frame("value").join(known, "value", "left", maintain_order="left")["index"]
-    return found.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+def recognised(text: pl.Series, values: pl.Series) -> np.ndarray:
+    """The position of each cell among `values`, or -1. One that is not there may be there in another case."""
+    found = positions(text, values)
+    if len(new := np.flatnonzero(found < 0)):
+        loose = folded(values)
+        found[new] = positions(folded(text.gather(new)), loose.set(loose.is_duplicated(), None))
+    return found.astype(np.int64)
 
 
 def hashes(text: pl.Series) -> np.ndarray:

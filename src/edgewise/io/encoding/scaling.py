@@ -38,7 +38,7 @@ class Scaler:
 
     @classmethod
     def fit(cls, matrix: np.ndarray, how: str = "auto") -> Self:
-        """`auto` goes by median and quartiles and leaves 0/1 columns alone; `standard` by mean and deviation."""
+        """`auto` goes by quartiles and leaves 0/1 columns alone; `standard` goes by mean and deviation."""
         gaps, binary = np.zeros(matrix.shape[1], bool), np.ones(matrix.shape[1], bool)
         for block in _blocks(matrix):
             blank = ~np.isfinite(matrix[block])

@@ -59,21 +59,40 @@ class Schema:
         ReadOptions(**self.read_options)
 
     @classmethod
-    def fit(cls, graph: Graph, *, exclude: Collection[str] = (), scaling: str = "auto") -> Self:
-        """Fit on every column but `exclude`, the graph's own labels, and those that are no features."""
+    def fit(
+        cls,
+        graph: Graph,
+        *,
+        exclude: Collection[str] = (),
+        scaling: str = "auto",
+        level: str | None = None,
+        edge_features: bool = True,
+    ) -> Self:
+        """Fit on every column but the graph's own labels and those that are no features.
+
+        Args:
+            exclude: The target and split columns.
+            level: The level that they belong to. By default their names are left out of every table.
+            edge_features: Whether the model takes any. If not, later graphs need not have them.
+        """
         if scaling not in SCALINGS:
             raise unknown("scaling", scaling, SCALINGS)
         exclude = {exclude} if isinstance(exclude, str) else set(exclude)
         listed = isinstance(graph.structure, EdgeTable)
         edges, edge_matrix = graph.structure, None
-        if edges.features is not None:
+        if edges.features is not None and edge_features:
             edge_matrix = DenseMatrix(Scaler.fit(graph.rows.features, _for_columns(scaling)))  # type: ignore[arg-type]
         # A column that is to be predicted must not come back in as the weight or the kind.
         weighted = edges.weight is not None and graph.reading.get("weight") not in exclude
         kinded = edges.kind is not None and graph.reading.get("edge_kind") not in exclude
         matrix = None if graph.x is None or not graph.x.shape[1] else fit_matrix(graph.x, scaling)
-        columns = _fit_columns(graph, "node", exclude, scaling, MAX_WIDTH)
-        edge_columns = _fit_columns(graph, "edge", exclude, scaling, EDGE_COLUMN_WIDTH) if listed else ()
+        columns = _fit_columns(
+            graph.table("node"), feature_kinds(graph, "node", exclude, level), scaling, MAX_WIDTH
+        )
+        on_edges = feature_kinds(graph, "edge", exclude, level) if listed and edge_features else {}
+        edge_columns = (
+            _fit_columns(graph.table("edge"), on_edges, scaling, EDGE_COLUMN_WIDTH) if on_edges else ()
+        )
         bare = matrix is None and _has_bare_nodes(graph, columns)
         return cls(
             matrix=matrix,
@@ -166,7 +185,8 @@ class Schema:
         found = {c.name: c.name if c.name in present else names.find(c.name, present) for c in encoders}
         if lacking := [repr(name) for name, column in found.items() if column is None]:
             raise InputError(
-                f"The model was fitted with the {level} column {', '.join(lacking[:8])}, which this data lacks. "
+                f"The model was fitted with the {level} column {', '.join(lacking[:8])}, which this data "
+                "lacks. "
                 + (
                     "Give a table that has it with --nodes."
                     if level == "node"
@@ -179,7 +199,8 @@ class Schema:
         if not graph.types or not graph.types.keys() <= set(self.types):
             raise InputError(
                 f"The model knows the node types {', '.join(self.types)}, and this data has "
-                f"{', '.join(graph.types) or 'none'}. Name each table's type, as in --nodes {self.types[0]}=FILE."
+                f"{', '.join(graph.types) or 'none'}. Name each table's type, as in --nodes "
+                f"{self.types[0]}=FILE."
             )
         features = torch.zeros(graph.n_nodes, len(self.types))
         for name, nodes in graph.types.items():
@@ -228,8 +249,8 @@ class Schema:
         kind = np.array([places.get(name, -1) for name in rows.kinds], np.int32)[rows.kind]
         if len(new := np.flatnonzero(kind < 0)):
             raise InputError(
-                f"Edge row {new[0] + 1} is of the kind {rows.kinds[rows.kind[new[0]]]!r}, for which the model has "
-                "no weights. Remove such rows, or fit again with them."
+                f"Edge row {new[0] + 1} is of the kind {rows.kinds[rows.kind[new[0]]]!r}, for which the "
+                "model has no weights. Remove such rows, or name the table's kind as in --edges KIND=FILE."
             )
         return kind
 
@@ -250,13 +271,11 @@ def _for_columns(scaling: str) -> str:
     return "auto" if scaling == "rows" else scaling
 
 
-def _fit_columns(
-    graph: Graph, level: str, exclude: set[str], scaling: str, limit: int
-) -> tuple[Encoder, ...]:
-    table, options = graph.table(level), ReadOptions()
+def _fit_columns(table: pl.DataFrame, kinds: dict[str, str], scaling: str, limit: int) -> tuple[Encoder, ...]:
+    options = ReadOptions()
     encoders = (
         fit_column(as_kind(table[name], kind, options), kind, _for_columns(scaling), limit)
-        for name, kind in feature_kinds(graph, level, exclude).items()
+        for name, kind in kinds.items()
     )
     return tuple(encoder for encoder in encoders if encoder.width)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from edgewise.errors import InputError, unknown
 from edgewise.io.encoding import saved
-from edgewise.io.encoding.columns import codes, exploded
+from edgewise.io.encoding.columns import exploded, recognised
 from edgewise.io.tables import names
 from edgewise.io.tables.kinds import is_whole, labels, truth
 from edgewise.io.tables.values import as_kind
@@ -101,8 +101,8 @@ class Target:
         values = values.filter(labels(values).is_first_distinct() & labels(values).is_not_null())
         if len(values) > MAX_CLASSES:
             raise InputError(
-                f"The target {name!r} has {len(values):,} different values; the limit is {MAX_CLASSES:,} classes. "
-                "Choose another column, or merge the rare values."
+                f"The target {name!r} has {len(values):,} different values; the limit is {MAX_CLASSES:,} "
+                "classes. Choose another column, or merge the rare values."
             )
         return cls(name, kind, tuple(values))
 
@@ -155,7 +155,7 @@ class Target:
         meanings = truth(classes)
         if not meanings.has_nulls() and meanings.is_unique().all():  # so that `TRUE` finds `true`
             column, classes = truth(column), meanings
-        return codes(labels(column), labels(classes))
+        return recognised(labels(column), labels(classes))
 
 
 def _prepared(column: pl.Series, kind: str) -> pl.Series:

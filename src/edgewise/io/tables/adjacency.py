@@ -1,6 +1,7 @@
-"""A square table of numbers as the edge table that it stands for."""
+"""Adjacency matrices and adjacency lists as the edge tables that they stand for."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,32 @@ from edgewise.io.tables.values import Typist
 SURELY_A_MATRIX = 8  # an edge table is seldom this wide, square and all numbers
 
 
-def as_edges(table: Table, named: pl.Series | None) -> Table | None:
+def from_lists(table: Table) -> Table | None:
+    """A row for each neighbour, if rows of uneven length each give a node and then its neighbours."""
+    cells = table.cells
+    if (
+        table.headed
+        or not table.textual
+        or cells.width < 3
+        or not cells[:, -1].has_nulls()
+        or table.options.src
+    ):
+        return None
+    nodes = ids.keys(cells.to_series())
+    if not nodes.is_unique().all() or any((a.is_null() & b.is_not_null()).any() for a, b in pairwise(cells)):
+        return None
+    pairs = cells.select(
+        source=pl.first(), target=pl.concat_list(cells.columns[1:]).list.drop_nulls(), row=table.rows
+    )
+    pairs = pairs.explode("target", empty_as_null=True)
+    if any(ids.share(ids.sampled(column), nodes) < 0.9 for column in (cells[:, 2], pairs["target"])):
+        return None
+    table.note("read as adjacency lists: each row is a node and then its neighbours.")
+    rows = pairs["row"].set(pairs["target"].is_null(), None)
+    return _as_table(table, pairs.drop("row"), rows)
+
+
+def from_matrix(table: Table, named: pl.Series | None) -> Table | None:
     """A row for each entry that is not zero, or None if the table is no adjacency matrix.
 
     A node without edges gets a row with one end. A matrix without names takes the ids that the features
@@ -61,8 +87,12 @@ def as_edges(table: Table, named: pl.Series | None) -> Table | None:
     if options.directed is None and not np.allclose(matrix, matrix.T, equal_nan=True):
         table.note("the matrix is not symmetric; --directed keeps the two directions apart.")
     rows = table.rows.gather(src).extend_constant(None, len(lone))
-    options = replace(options, src="source", dst="target")
-    return replace(table, cells=pl.DataFrame(columns), rows=rows, options=options, textual=True, headed=True)
+    return _as_table(table, pl.DataFrame(columns), rows)
+
+
+def _as_table(table: Table, cells: pl.DataFrame, rows: pl.Series) -> Table:
+    options = replace(table.options, src="source", dst="target")
+    return replace(table, cells=cells, rows=rows, options=options, textual=True, headed=True)
 
 
 def _refuse(table: Table, cause: str, forced: bool) -> Table | None:

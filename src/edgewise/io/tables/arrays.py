@@ -14,7 +14,7 @@ SUFFIXES = (".npy", ".npz", ".mtx", ".mm")
 
 def read_matrix(path: Path, suffix: str) -> Any:
     if suffix == ".npy":
-        return np.array(np.load(path, mmap_mode="r"))  # mapping checks the claimed shape against the file
+        return np.array(np.lib.format.open_memmap(path, "r"))  # which checks the shape against the file
     return _archived(path) if suffix == ".npz" else _market(read_bytes(path))
 
 

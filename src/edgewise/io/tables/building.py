@@ -1,6 +1,7 @@
 """Edge and node tables to a `Graph`."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.tables import adjacency, ids, names, nodes
 from edgewise.io.tables.collection import collected, graph_column
-from edgewise.io.tables.edges import ROLES, Attributes, numbered_kinds
+from edgewise.io.tables.edges import BLANK_KIND, ROLES, Attributes, numbered_kinds
 from edgewise.io.tables.ends import PLAIN, Pair, Side, end_columns, end_types, owner
 from edgewise.io.tables.features import Features, aligned, load_features
 from edgewise.io.tables.nodes import Keyed
@@ -105,14 +106,32 @@ def _relations(
     sources = [*named_sources([source]), *named_sources(options.edges)]
     relations = []
     for position, (name, each) in enumerate(sources, 1):
-        table = load(each, options, findings, "edge")
-        table = adjacency.as_edges(table, features.keys if features else None) or table
-        if len(sources) > 1:
-            name = name or _stem(each) or f"edges_{position}"
+        table = load(each, _for_table(options, position, len(sources)), findings, "edge")
+        table = (
+            adjacency.from_lists(table)
+            or adjacency.from_matrix(table, features.keys if features else None)
+            or table
+        )
+
         ends = end_columns(table, known)
         graph_id = graph_column(table)
         relations.append(Relation(name, table, ends, None if graph_id in ends else graph_id))
+    # Tables with the same columns, one of which gives the kinds, are parts of one table.
+    columns = {frozenset(relation.table.names) for relation in relations}
+    kinded = options.edge_kind not in (None, "none") or names.with_role("edge_kind", relations[0].table.names)
+    if len(relations) > 1 and not (len(columns) == 1 and kinded and not any(r.name for r in relations)):
+        for position, (relation, (_, each)) in enumerate(zip(relations, sources, strict=True), 1):
+            relation.name = relation.name or _stem(each) or f"edges_{position}"
     return relations
+
+
+def _for_table(options: ReadOptions, position: int, tables: int) -> ReadOptions:
+    """`src` and `dst` with an entry for each edge table give each table its own."""
+    entries = {role: (getattr(options, role) or "").split(",") for role in ("src", "dst")}
+    own: dict[str, Any] = {
+        role: each[position - 1] for role, each in entries.items() if len(each) == tables > 1
+    }
+    return replace(options, **own)
 
 
 def _listings(node_tables: list[tuple[str | None, Table]], relations: list[Relation]) -> list[Listing]:
@@ -147,8 +166,9 @@ def _assign_types(relations: list[Relation], listings: list[Listing], findings: 
     for relation in relations:
         if typed and relation not in typed:  # such as friendships among the users who rate films
             relation.types = (_type_among(relation, seen),) * 2
-        for role, type, name in zip(("src", "dst"), relation.types, relation.ends, strict=True):
-            findings.chose(role, name if type == PLAIN else f"{type}={name}")
+    for end, role in enumerate(("src", "dst")):
+        entries = (f"{r.types[end]}={r.ends[end]}".removeprefix(f"{PLAIN}=") for r in relations)
+        findings.options[role] = ",".join(entries)
     findings.options["bipartite"] = any(relation.types[0] != relation.types[1] for relation in relations)
     for listing in listings:
         if listing.side.type is None and typed:
@@ -159,7 +179,8 @@ def _assign_types(relations: list[Relation], listings: list[Listing], findings: 
     for relation in typed:
         if relation.types[0] != relation.types[1]:
             relation.table.note(
-                f"edges join two types of node, {' and '.join(relation.types)}; --no-bipartite makes them one."
+                f"edges join two types of node, {' and '.join(relation.types)}; --no-bipartite makes them "
+                "one."
             )
 
 
@@ -195,8 +216,9 @@ def _coded(relation: Relation) -> list[End]:
         raise InputError(
             f"{table.place(blank[0])}: {relation.graph_id!r} is blank. Fill it in, or add --graph-id none."
         )
-    for type, name in zip(relation.types, relation.ends, strict=True):
-        coded = ids.Coded.of(table.cells[name])
+    with ThreadPoolExecutor(2) as pool:
+        both = list(pool.map(ids.Coded.of, [table.cells[name] for name in relation.ends]))
+    for type, name, coded in zip(relation.types, relation.ends, both, strict=True):
         ids.check_spelling(table, name, coded.keys)
         ends.append(
             End(
@@ -221,14 +243,16 @@ def _rows(relations: list[Relation], coded: list[list[End]], every: Nodes) -> tu
             if len(dropped := table.rows.filter(~whole).drop_nulls()):
                 if len(dropped) == len(whole):
                     raise InputError(
-                        f"No row of {table.title} has both {relation.ends[0]!r} and {relation.ends[1]!r}. Name the ends with --src and --dst."
+                        f"No row of {table.title} has both {relation.ends[0]!r} and {relation.ends[1]!r}. "
+                        "Name the ends with --src and --dst."
                     )
                 table.note(
-                    f"left out {count(len(dropped), 'row')} with a blank end, the first being row {dropped[0]}."
+                    f"left out {count(len(dropped), 'row')} with a blank end, the first being row "
+                    f"{dropped[0]}."
                 )
             table, src, dst = table.where(pl.Series(whole)), src[whole], dst[whole]
         part = Attributes.of(table, {*relation.ends, relation.graph_id or ""})
-        if len(relations) > 1:
+        if len(relations) > 1 and relation.name:
             name = pl.repeat(relation.name, len(src), dtype=pl.String, eager=True)
             part = replace(part, kind=name if part.kind is None else name + ":" + part.kind)
         sources.append(src)
@@ -247,7 +271,12 @@ def _rows(relations: list[Relation], coded: list[list[End]], every: Nodes) -> tu
         fields["time"] = nodes.stacked(times).to_numpy(writable=True)
     elif times:
         relations[0].table.findings.notes.append("Only some edge tables have times, so the graph has none.")
-    if kinds := [part.kind for part in parts if part.kind is not None]:
+    if any(part.kind is not None for part in parts):
+        blank = pl.Series([BLANK_KIND])
+        kinds = [
+            blank.new_from_index(0, n) if p.kind is None else p.kind
+            for p, n in zip(parts, heights, strict=True)
+        ]
         fields["kind"], fields["kinds"] = numbered_kinds(pl.concat(kinds))
     rows = EdgeTable(np.concatenate(sources), np.concatenate(targets), len(every.keys), **fields)
     return rows, any(part.directed for part in parts)
@@ -263,7 +292,8 @@ def _owners(
         return None
     if graph.types or 0 < len(on_edges) < len(relations):
         raise InputError(
-            "A collection has one type of node, and a graph id in every edge table. Add --no-bipartite, or --graph-id none."
+            "A collection has one type of node, and a graph id in every edge table. Add --no-bipartite, or "
+            "--graph-id none."
         )
     if on_edges:
         return every.keys.str.split(ids.WITHIN).list.first().alias(on_edges[0])

@@ -40,8 +40,8 @@ def collected(graph: Graph, owners: pl.Series, options: ReadOptions, findings: F
     if len(across := np.flatnonzero(owner[rows.src] != owner[rows.dst])):
         src, dst = (graph.ids[int(end[across[0]])] for end in (rows.src, rows.dst))
         raise InputError(
-            f"The edge from {src!r} to {dst!r} joins two graphs. Remove it or, if {owners.name!r} does not name "
-            "separate graphs, add --graph-id none."
+            f"The edge from {src!r} to {dst!r} joins two graphs. Remove it or, if {owners.name!r} does not "
+            "name separate graphs, add --graph-id none."
         )
     order = np.argsort(owner, kind="stable")
     renumbered = np.argsort(order)

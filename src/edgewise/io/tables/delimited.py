@@ -15,8 +15,9 @@ from edgewise.io.tables.table import Findings, check_width
 from edgewise.settings import ReadOptions
 
 # With every code page allowed, a file with one accent is as often taken for Urdu as for French.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+ENCODINGS = ["utf_16", "utf_32", "cp1252"]
 SEPARATORS = ",;\t|"
+_NETWORKX = r"^(?P<source>\S+) (?P<target>\S+) \{(?P<rest>(?:'.*)?)\}\s*$"
 HEAD_BYTES = 2**20
 HEAD_LINES = 200
 COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
@@ -24,17 +25,22 @@ COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
 
 def utf8(path: Path, options: ReadOptions, findings: Findings) -> bytes:
     """The file's text as UTF-8 with plain line ends."""
-    from charset_normalizer import from_bytes
-
     data = read_bytes(path)
-    encoding = options.encoding or getattr(from_bytes(data, cp_isolation=ENCODINGS).best(), "encoding", None)
-    if encoding is None:
-        raise InputError(
-            "It is not UTF-8 text. Save it as UTF-8, or name its encoding, as in --encoding cp1251."
-        )
-    if encoding != "utf_8":
-        data = data.decode(encoding).encode()
+    encoding = options.encoding
+    # Only what is not UTF-8 is guessed at: the guess for a short UTF-8 file can be a code page.
+    if encoding is None and not data.isascii() and data.decode(errors="ignore").encode() != data:
+        from charset_normalizer import from_bytes
+
+        if (match := from_bytes(data, cp_isolation=ENCODINGS).best()) is None:
+            raise InputError(
+                "It is not UTF-8 text. Save it as UTF-8, or name its encoding, as in --encoding cp1251."
+            )
+        encoding = match.encoding
         findings.notes.append(f"{path.name}: read as {encoding} text; --encoding changes that.")
+    if encoding:
+        data = data.decode(encoding).encode()
+    if b"\0" in data[:2]:
+        raise InputError("It is not plain text. If it is UTF-16, add --encoding utf-16-le or utf-16-be.")
     data = data.removeprefix("\ufeff".encode())
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
@@ -47,6 +53,8 @@ def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataF
         data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
     lines = data[:HEAD_BYTES].decode(errors="replace").split("\n", HEAD_LINES)
     lines = [line for line in lines[:-1] or lines if line.strip() and not re.match(COMMENT, line)]
+    if separator is None and lines and all(re.match(_NETWORKX, line) for line in lines):
+        return _with_dictionaries(data), " "
     separator = separator or _separator(lines)
     if separator == " ":
         data = _single_spaces(data)
@@ -87,11 +95,33 @@ def _separator(lines: list[str]) -> str:
     return dialect.delimiter if dialect and dialect.delimiter else common[-1]
 
 
+def _lines(data: bytes) -> pl.Series:
+    return pl.Series([data.decode()]).str.split("\n").explode(empty_as_null=True).str.strip_chars()
+
+
+def _with_dictionaries(data: bytes) -> pl.DataFrame:
+    """The lines `a b {'weight': 2}` that NetworkX writes, below a header."""
+    lines = _lines(data)
+    lines = lines.filter((lines != "") & ~lines.str.contains(COMMENT))
+    parts = lines.str.extract_groups(_NETWORKX).struct.unnest()
+    if parts["source"].has_nulls():
+        raise InputError(
+            f"The line {lines.filter(parts['source'].is_null())[0][:60]!r} is not like the others."
+        )
+    found = (
+        parts["rest"].str.extract_all(r"'[\w ]+':").explode(empty_as_null=True).drop_nulls().unique().sort()
+    )
+    check_cells(len(parts), len(found) ** 2, len(data))
+    value = r" (?:np\.\w+\()?('[^']*'|\[[^\]]*\]|[^,)]*)"
+    columns = {key[1:-2]: parts["rest"].str.extract(key + value).str.strip_chars("'") for key in found}
+    columns |= parts.drop("rest").to_dict()
+    return pl.DataFrame({name: pl.Series([name]).append(column) for name, column in columns.items()})
+
+
 def _single_spaces(data: bytes) -> bytes:
     if not data.startswith(b" ") and not any(gap in data for gap in (b"  ", b"\t", b"\n ")):
         return data
-    lines = pl.Series([data.decode()]).str.split("\n").explode(empty_as_null=True).str.strip_chars()
-    return lines.str.replace_all(r'("[^"]*")?[ \t]+', "${1} ").str.join("\n").item().encode()
+    return _lines(data).str.replace_all(r'("[^"]*")?[ \t]+', "${1} ").str.join("\n").item().encode()
 
 
 def _forgiving(data: bytes, separator: str) -> pl.DataFrame:

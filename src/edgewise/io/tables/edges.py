@@ -92,13 +92,14 @@ def _weights(table: Table, column: pl.Series) -> pl.Series:
     weight = column.cast(pl.Float64)
     if len(bad := (weight.abs() < 1e30).fill_null(False).not_().arg_true()):
         raise InputError(
-            f"{table.place(bad[0])}: the weight {column.name!r} is blank or too large. Fill it in, or make the "
-            "column an edge feature with --weight none."
+            f"{table.place(bad[0])}: the weight {column.name!r} is blank or too large. Fill it in, or make "
+            "the column an edge feature with --weight none."
         )
     if len(negative := (weight < 0).arg_true()):
         table.note(
-            f"{column.name!r} is negative in {count(len(negative), 'row')}, first in row {table.rows[negative[0]]}. "
-            "Layers that normalise refuse negative weights; --weight none makes the column a feature."
+            f"{column.name!r} is negative in {count(len(negative), 'row')}, first in row "
+            f"{table.rows[negative[0]]}. Layers that normalise refuse negative weights; --weight none makes "
+            "the column a feature."
         )
     return weight
 
@@ -112,8 +113,8 @@ def _times(table: Table, column: pl.Series) -> pl.Series:
         return column
     if column.dtype not in (pl.Date, pl.Datetime) and len(column):
         raise InputError(
-            f"{table.place(0)}: the time {column.name!r} is {column[0]!r}, which is neither a number nor a date. "
-            "Write dates as 2024-01-31."
+            f"{table.place(0)}: the time {column.name!r} is {column[0]!r}, which is neither a number nor a "
+            "date. Write dates as 2024-01-31."
         )
     return column.cast(pl.Datetime("us"))
 
@@ -122,8 +123,8 @@ def _kinds(table: Table, column: pl.Series) -> pl.Series:
     distinct = column.unique()
     if len(distinct) > MAX_KINDS:
         raise InputError(
-            f"{table.title}: {column.name!r} has {len(distinct):,} different values; the limit is {MAX_KINDS:,} "
-            "edge kinds. Make it a feature with --edge-kind none."
+            f"{table.title}: {column.name!r} has {len(distinct):,} different values; the limit is "
+            f"{MAX_KINDS:,} edge kinds. Make it a feature with --edge-kind none."
         )
     return column.replace_strict(distinct, labels(distinct).fill_null(BLANK_KIND), return_dtype=pl.String)
 

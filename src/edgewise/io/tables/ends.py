@@ -39,8 +39,8 @@ def end_columns(table: Table, known: list[pl.Series]) -> Pair:
     free = [name for name in table.names if name not in taken]
     if len(free) < 2:
         raise InputError(
-            f"{table.title} needs two columns for the ends of its edges, and has {', '.join(map(repr, table.names))}. "
-            "If its cells were not told apart, give --separator."
+            f"{table.title} needs two columns for the ends of its edges, and has "
+            f"{', '.join(map(repr, table.names))}. If its cells were not told apart, give --separator."
         )
 
     def fitting(pairs: list[Pair]) -> list[Pair]:
@@ -94,8 +94,8 @@ def owner(table: Table, ends: Pair, side: Side) -> int:
     shares = [ids.share(ids.sampled(table.cells[name]), side.keys) for name in ends]
     if min(shares) > 0.5:
         raise InputError(
-            f"The ids in {side.id!r} fit both {ends[0]!r} and {ends[1]!r} of {table.title}. Name the node type on "
-            f"both sides, as in --nodes item=FILE --dst item={ends[1]}."
+            f"The ids in {side.id!r} fit both {ends[0]!r} and {ends[1]!r} of {table.title}. Name the node "
+            f"type on both sides, as in --nodes item=FILE --dst item={ends[1]}."
         )
     return int(shares[1] > shares[0])
 
@@ -190,10 +190,10 @@ def _are_two_types(table: Table, ends: Pair, values: list[pl.Series], sides: lis
     if set(stems[0].split("_")) & set(stems[1].split("_")):  # such as `buyer_account` and `seller_account`
         return False
     shared = max(ids.share(values[0], values[1]), ids.share(values[1], values[0]))
-    listed = any(
-        not names.stem(s.id) and all(ids.share(each, s.keys) > 0.95 for each in values) for s in sides
-    )
     counting = all(each.str.contains(r"^\d+$").all() for each in values)
+    # The numbers of one end's own table cover the other end by chance.
+    common = [side for side in sides if not counting or names.stem(side.id) not in stems]
+    listed = any(all(ids.share(each, side.keys) > 0.95 for each in values) for side in common)
     different = set(stems) & names.ACTORS and set(stems) & names.THINGS
     if different and (counting or not listed):
         return True

@@ -63,13 +63,14 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
         in_order = 0 < listed == rows
         if by_number and in_order and not (numbers[:listed].diff() == 1).all():
             raise InputError(
-                f"The rows of {title} could follow the node table or the node numbers, which are in another order. "
-                "Sort the node table by id if they follow the numbers, or give them as a table with an id column."
+                f"The rows of {title} could follow the node table or the node numbers, which are in another "
+                "order. Sort the node table by id if they follow the numbers, or give them as a table with "
+                "an id column."
             )
         if not by_number and not in_order:
             raise InputError(
-                f"{title} has {rows:,} rows without ids, and the graph has {n:,} nodes. Give a node table with a "
-                "row for each in the same order, number the nodes from 0, or add an id column."
+                f"{title} has {rows:,} rows without ids, and the graph has {n:,} nodes. Give a node table "
+                "with a row for each in the same order, number the nodes from 0, or add an id column."
             )
         places = (
             (numbers - first).to_numpy() if by_number else np.where(np.arange(n) < listed, np.arange(n), -1)
@@ -83,8 +84,9 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
     lacking = int((places < 0).sum())
     if lacking > n / 2:
         raise InputError(
-            f"{lacking:,} of the {n:,} nodes are not in {title}. The graph has {ids.examples(keys.filter(places < 0))}, "
-            f"and the features have {ids.examples(own) if own is not None else 'fewer rows'}. Spell the ids alike."
+            f"{lacking:,} of the {n:,} nodes are not in {title}. The graph has "
+            f"{ids.examples(keys.filter(places < 0))}, and the features have "
+            f"{ids.examples(own) if own is not None else 'fewer rows'}. Spell the ids alike."
         )
     if lacking:
         findings.notes.append(f"{title} lacks {count(lacking, 'node')}, whose features are blank.")

@@ -1,6 +1,5 @@
 """Ids: how they are compared, and how they become node numbers."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,10 +9,11 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.io.tables.kinds import is_whole, sample
 from edgewise.io.tables.table import Table
-from edgewise.io.tables.values import PADDING
+from edgewise.io.tables.values import BLANKS, PADDING
 
 # Joins a graph's id to a node's, where the graphs of a collection each number their own nodes.
 WITHIN = "\x1f"
+_DECIMAL = r"^-?\d+(?:\.0+|(?:\.\d+)?[eE]\+\d+)$"
 
 
 def spelled(column: pl.Series) -> pl.Series:
@@ -30,10 +30,19 @@ def spelled(column: pl.Series) -> pl.Series:
 
 def keys(column: pl.Series) -> pl.Series:
     """Ids as the text by which they are matched."""
-    text = spelled(column).str.normalize("NFC")
-    # pandas writes every id of a column with a blank in it as `12.0`.
-    if text.head(20).str.ends_with(".0").all() and text.str.contains(r"^-?\d+\.0$").all():
-        return text.str.strip_suffix(".0")
+    text = spelled(column)
+    if text.str.len_bytes().sum() > text.str.len_chars().sum():
+        text = text.str.normalize("NFC")
+    if text.head(20).str.contains(_DECIMAL).all() and text.str.contains(_DECIMAL).all():
+        # pandas writes a column with a blank in it as `12.0`, and NumPy writes `1.2e+01`.
+        numbers = text.cast(pl.Float64, strict=False)
+        if is_whole(numbers) and (numbers.abs() < 1e11).all():
+            return numbers.cast(pl.Int64).cast(pl.String)
+        return text.str.strip_suffix(".0") if text.str.ends_with(".0").all() else text
+    if (blank := text.is_in(BLANKS)).any():
+        others = text.filter(~blank)
+        if others.str.contains(r"^(?:0|[1-9]\d*)$").all() and others.n_unique() >= 10:
+            return text.set(blank.fill_null(False), None)  # among numbers, `NA` is no name
     return text
 
 
@@ -51,6 +60,14 @@ def examples(ids: pl.Series) -> str:
     return ", ".join(repr(value.replace(WITHIN, "/")[:40]) for value in ids.drop_nulls().head(3))
 
 
+def look_alikes(ids: pl.Series) -> pl.Series:
+    """Two different ids that only letter case, leading zeros or a full stop tell apart, if there are any."""
+    ids = ids.head(50_000)
+    bare = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
+    twins = bare.filter(bare.is_duplicated())
+    return ids.filter(bare == twins[0]).head(2) if len(twins) else twins
+
+
 def positions(ids: pl.Series, among: pl.Series) -> np.ndarray:
     """Where each key stands among distinct others, or -1."""
     known = among.to_frame("key").with_row_index()
@@ -60,7 +77,12 @@ def positions(ids: pl.Series, among: pl.Series) -> np.ndarray:
 
 def in_order(ids: pl.Series) -> pl.Series:
     """Sorted, and as numbers where they are numbers."""
-    return ids.to_frame("key").sort(pl.col("key").cast(pl.Int64, strict=False), "key")["key"]
+    numbers = ids.cast(pl.Int64, strict=False)
+    return (
+        pl.DataFrame({"number": numbers, "key": ids}).sort("number", "key")["key"]
+        if numbers.count()
+        else ids.sort()
+    )
 
 
 def as_given(ids: pl.Series, integers: bool) -> pl.Series:
@@ -82,19 +104,10 @@ class Coded:
 
     @classmethod
     def of(cls, column: pl.Series) -> Self:
-        if column.dtype.is_integer():
-            distinct = column.drop_nulls().unique().sort()
-            codes = distinct.search_sorted(column).set(column.is_null(), len(distinct))
-        else:
-            # Cleaning costs far more than hashing, so only the distinct values are cleaned.
-            text = column if column.dtype == pl.String else spelled(column)
-            categories = pl.Categories.random()
-            held = (
-                text.to_frame("id").lazy().cast(pl.Categorical(categories)).collect(engine="streaming")["id"]
-            )
-            distinct = categories.to_series()
-            codes = held.to_physical().fill_null(len(distinct))
-        return cls(keys(distinct), codes.to_numpy())._without_blanks()
+        # Cleaning costs far more than hashing, so only the distinct values are cleaned.
+        column = column if column.dtype == pl.String or column.dtype.is_integer() else spelled(column)
+        distinct, codes = _factorised(column)
+        return cls(keys(distinct), codes)._without_blanks()
 
     def within(self, graphs: Self) -> Self:
         """The same ids, made distinct between graphs."""
@@ -107,22 +120,47 @@ class Coded:
 
     def numbered(self, among: pl.Series, start: int = 0) -> np.ndarray:
         """Each row's position among these keys, counted from `start`."""
-        return np.append(positions(self.keys, among) + start, np.int32(-1))[self.codes]
+        return np.append(positions(self.keys, among) + start, np.int32(-1)).take(self.codes)
 
     def _without_blanks(self) -> Self:
+        if not self.keys.has_nulls():
+            return self
         filled = np.append(self.keys.is_not_null().to_numpy(), False)
         places = np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)
         return type(self)(self.keys.drop_nulls(), places[self.codes])
 
 
+def _factorised(column: pl.Series, seed: int = 0) -> tuple[pl.Series, np.ndarray]:
+    """The distinct values, and each row's position among them.
+
+    One hash sends each row to a slot, which one value wins. A second hash finds the rows of the values
+    that lost, and they go round again. That is three times as fast as a join on strings.
+    """
+    if column.is_empty():
+        return column, np.empty(0, np.int32)
+    size = 2 ** (len(column) // 4).bit_length()
+    slots = column.hash(seed).to_numpy().view(np.int64) & (size - 1)
+    table = np.full(size, -1, np.int32)
+    table[slots] = np.arange(len(column), dtype=np.int32)
+    winners = np.sort(table[table >= 0])
+    table[slots[winners]] = np.arange(len(winners), dtype=np.int32)
+    codes = table.take(slots)
+    del slots
+    check = column.hash(seed + 1).to_numpy()
+    lost = np.flatnonzero(check[winners].take(codes) != check)
+    others, their_codes = _factorised(column.gather(lost), seed + 2)
+    codes[lost] = their_codes + len(winners)
+    return pl.concat([column.gather(winners), others], rechunk=True), codes
+
+
 def check_spelling(table: Table, column: str, ids: pl.Series) -> None:
     """Refuse ids that a spreadsheet or a float has rounded, as different nodes would merge."""
-    rounded = ids.filter(ids.str.contains(r"^\d\.\d+[eE]\+1\d$"))
+    rounded = ids.filter(ids.str.contains(r"^\d(?:\.\d+)?[eE]\+[1-9]\d$"))
     cells = table.cells[column]
     if cells.dtype.is_float() and (cells.abs() > 2 ** (24 if cells.dtype == pl.Float32 else 53)).any():
         rounded = ids.filter(ids.str.len_chars() == ids.str.len_chars().max())
-    if len(rounded) and not re.search("[a-df-z]", "".join(ids.head(20))):
+    if len(rounded):
         raise InputError(
-            f"{table.title}, column {column!r}: ids such as {rounded[0]} have been rounded as decimal numbers. "
-            "Export them again as text or as integers."
+            f"{table.title}, column {column!r}: ids such as {rounded[0]} have been rounded as decimal "
+            "numbers. Export them again as text or as integers."
         )

@@ -50,8 +50,19 @@ def labels(column: pl.Series) -> pl.Series:
     """Values as the text by which they are compared, so that 12, 12.0 and `12` are one label."""
     if column.dtype.is_float():
         column = column.fill_nan(None)
-    text = column.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    text = column.cast(pl.String)
+    if len(text) > SAMPLE and len(distinct := text.unique()) <= SAMPLE:
+        return text.replace_strict(distinct, labels(distinct), return_dtype=pl.String)
+    text = text.str.strip_chars().str.normalize("NFC")
     return text.str.replace(r"^(-?\d+)\.0$", "${1}").replace("", None)
+
+
+def folded(text: pl.Series) -> pl.Series:
+    """`Web`, `WEB` and `web.` alike. Short symbols such as `Co` and `CO`, and codes, stay apart."""
+    plain = text.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_suffix(".")
+    return plain.str.to_lowercase().zip_with(
+        plain.str.contains(r"^[\p{L}][\p{L} _-]{2,}$").fill_null(False), text
+    )
 
 
 def is_whole(numbers: pl.Series) -> bool:

@@ -59,9 +59,7 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
     if not table.cells.width:
         return table, []
     first = table.cells.to_series()
-    marked = (
-        first.str.starts_with("#") | first.str.starts_with("%") | first.str.starts_with("```")
-    ).fill_null(False)
+    marked = first.str.contains("^(?:[#%]|```)").fill_null(False)
     if not marked.any():
         return table, []
     comments = marked & first.str.contains(COMMENT)
@@ -179,6 +177,10 @@ def _has_header(table: Table, head: list[Row], role: str) -> bool:
         and names.is_id(first[0])
     ):
         return True
+    if role == "edge" and table.cells.width > 3 and _is_ragged(head):
+        return False
+    if role == "edge" and len(first) <= 3 and any(_shape(cell) == "9" for cell in first[:2]):
+        return False
     if score := _evidence(first, below):
         return score > 0
     if not below:
@@ -191,6 +193,14 @@ def _has_header(table: Table, head: list[Row], role: str) -> bool:
     raise InputError(
         f"Row {table.rows[0]} ({', '.join(first)}) could be column names or the first edge. "
         "Say which with --header or --no-header."
+    )
+
+
+def _is_ragged(head: list[Row]) -> bool:
+    """Whether rows run past the first one by varying lengths, as adjacency lists do."""
+    lengths = [sum(map(bool, row)) for row in head]
+    return len({length for length in lengths if length > lengths[0]}) > 1 and not any(
+        map(names.is_heading, head[0])
     )
 
 
@@ -220,8 +230,8 @@ def _named(table: Table, given: Row) -> Table:
     for position, (name, column) in enumerate(zip(given, table.cells, strict=True), 1):
         if not name and position > 1 and not any(given[position:]) and column.null_count() < len(column):
             raise InputError(
-                f"{table.place(column.is_not_null().arg_max() or 0)} has more cells than the header has names. "
-                "Put quotes around cells that hold the separator, or name every column."
+                f"{table.place(column.is_not_null().arg_max() or 0)} has more cells than the header has "
+                "names. Put quotes around cells that hold the separator, or name every column."
             )
         name = names.safe(name.removeprefix("#") if position == 1 else name, position)
         taken[name] += 1

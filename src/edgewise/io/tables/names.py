@@ -1,7 +1,9 @@
 """What a column's name says about it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _END_PAIRS = (
     "source/target src/dst from/to source/destination src/dest src/tgt src/trg src/target source/dest "
@@ -102,9 +104,16 @@ def numbered_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def find(name: str, names: Iterable[str]) -> str | None:
-    """The column called `name`, in any letter case if that leaves no doubt."""
-    alike = [other for other in names if other.casefold() == name.casefold()]
-    return name if name in alike else alike[0] if len(alike) == 1 else None
+    """The column called `name`, whatever its letter case and word breaks if that leaves no doubt."""
+    if name in (names := list(names)):
+        return name
+    alike = [other for other in names if _bare(other) == _bare(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+@lru_cache(2**16)
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def safe(name: str, position: int) -> str:

@@ -34,10 +34,8 @@ class Keyed:
         ids.check_spelling(table, id, keys.drop_nulls())
         if graph_id:
             keys = ids.keys(table.cells[graph_id]) + ids.WITHIN + keys
-        if blank := keys.null_count():
-            table.note(
-                f"left out {count(blank, 'row')} with no id, the first being row {table.rows[keys.is_null().arg_max() or 0]}."
-            )
+        if len(blank := table.rows.filter(keys.is_null())):
+            table.note(f"left out {count(len(blank), 'row')} with no id, the first being row {blank[0]}.")
         table, keys = table.where(keys.is_not_null()), keys.drop_nulls()
         index = {"Unnamed: 0"} if not table.textual else set()  # that of a pandas frame
         columns, spelled = table.typed({id, graph_id or id, *index}), ids.spelled(table.cells[id])
@@ -45,7 +43,7 @@ class Keyed:
         if not first.all():
             columns = _merged(table, keys, columns) if columns.width else columns
             table.note(f"{count(int((~first).sum()), 'row')} repeated an earlier id.")
-        spelled = keys.alias(id) if not graph_id and spelled.str.ends_with(".0").all() else spelled
+
         return cls(
             table.title, keys.filter(first), spelled.filter(first), columns, ids.may_be_integers(table, id)
         )
@@ -63,8 +61,8 @@ def gathered(frame: pl.DataFrame, keys: pl.Series, among: pl.Series) -> pl.DataF
 
 def candidates(table: Table) -> list[str]:
     """The columns that could be ids, those named like one first."""
-    if given := table.given("id", required=len(table.options.nodes) < 2):
-        return [given]
+    if table.given("id", required=len(table.options.nodes) < 2):
+        return table.find_all(table.options.id or "")
     graph = table.given("graph_id", required=False) or names.with_role("graph_id", table.names)
     others = [name for name in table.names if name != graph] or table.names
     named = [name for name in others if names.is_id(name)]
@@ -81,7 +79,7 @@ def id_column(table: Table, wanted: list[pl.Series], ends: list[str]) -> str:
     """The column that holds the most of one of the `wanted` sets of keys, which come from these `ends`."""
     choices = candidates(table)
     if len(choices) == 1:
-        return choices[0]
+        return _noted(table, choices[0])
     keys = {name: ids.keys(table.cells[name]) for name in choices}
     shares = {name: max((ids.share(each, keys[name]) for each in wanted), default=0) for name in choices}
     stems = {names.stem(end) for end in ends} - {""}
@@ -108,9 +106,13 @@ def id_column(table: Table, wanted: list[pl.Series], ends: list[str]) -> str:
         raise InputError(
             f"{table.title}: the edges could refer to {best[0]!r} or to {best[1]!r}. Say which with --id."
         )
+    return _noted(table, best[0])
+
+
+def _noted(table: Table, id: str) -> str:
     if table.options.id is None:
-        table.note(f"the id is {best[0]!r}; --id changes that.")
-    return best[0]
+        table.note(f"the id is {id!r}; --id changes that.")
+    return id
 
 
 def joined(tables: list[Keyed]) -> Keyed:
@@ -128,9 +130,10 @@ def joined(tables: list[Keyed]) -> Keyed:
                 earlier, column = both[: len(keys)], both[len(keys) :]
                 if len(clash := (earlier != column).arg_true()):
                     raise InputError(
-                        f"{table.title} gives node {spelled[clash[0]]!r} the {column.name!r} {column[clash[0]]!r}, and "
-                        f"an earlier table gives {earlier[clash[0]]!r}. Make them agree or, if the tables list "
-                        f"different types of node, name each, as in --nodes user={table.title}."
+                        f"{table.title} gives node {spelled[clash[0]]!r} the {column.name!r} "
+                        f"{column[clash[0]]!r}, and an earlier table gives {earlier[clash[0]]!r}. Make them "
+                        "agree or, if the tables list different types of node, name each, as in --nodes "
+                        f"user={table.title}."
                     )
                 column = column.zip_with(column.is_not_null(), earlier)
             columns[column.name] = column
@@ -198,16 +201,17 @@ def _merged(table: Table, keys: pl.Series, columns: pl.DataFrame) -> pl.DataFram
     for column in columns:
         if column.name in lists:
             items = pl.DataFrame({"key": first, "item": column}).group_by("key", maintain_order=True)
-            gathered = pl.col("item").explode(empty_as_null=True).drop_nulls().unique(maintain_order=True)
-            merged.append(items.agg(gathered)["item"].alias(column.name))
+            distinct = pl.col("item").explode(empty_as_null=True).drop_nulls().unique(maintain_order=True)
+            merged.append(items.agg(distinct)["item"].alias(column.name))
             continue
         if len(differ := column.ne_missing(column.gather(starts.gather(first))).arg_true()):
             later, earlier = differ[0], starts[first[differ[0]]]
+            one, other = table.cells[column.name].gather([earlier, later]).to_list()
             raise InputError(
                 f"{table.title}: rows {table.rows[earlier]} and {table.rows[later]} both have the id "
-                f"{keys[later].replace(ids.WITHIN, '/')!r}, but {column.name!r} is {table.cells[column.name].to_list()[earlier]!r} in one "
-                f"and {table.cells[column.name].to_list()[later]!r} in the other. Keep one row or, if a node has several "
-                f"values, add --column-kinds '{column.name}=list'."
+                f"{ids.examples(keys[later : later + 1])}, but {column.name!r} is {one!r} in one and "
+                f"{other!r} in the other. Keep one row or, if a node has several values, add "
+                f"--column-kinds '{column.name}=list'."
             )
         merged.append(column.gather(starts))
     return pl.DataFrame(merged)

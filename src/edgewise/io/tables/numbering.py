@@ -40,7 +40,7 @@ class Nodes:
 def number_nodes(
     ends: list[End], listed: dict[str, list[Keyed]], extra: pl.Series | None, findings: Findings
 ) -> Nodes:
-    """Nodes that no table lists follow in the order of their ids, so the order of edge rows does not matter."""
+    """Nodes that no table lists follow in the order of their ids, whatever the order of the edges."""
     tables = {type: joined(group) for type, group in listed.items()}
     keys, spelled, frames, types, start = [], [], [], {}, 0
     for type in dict.fromkeys([*(end.type for end in ends), *tables]):
@@ -58,7 +58,8 @@ def number_nodes(
             source = " and ".join(dict.fromkeys(end.title for end in own))
             if lacking := check_known(table, used, source):
                 findings.notes.append(
-                    f"{source} names {count(lacking, 'node')} that {table.title} lacks, whose columns are blank."
+                    f"{source} names {count(lacking, 'node')} that {table.title} lacks, whose columns are "
+                    "blank."
                 )
             if not own:
                 findings.notes.append(f"No edge refers to the {type} nodes of {table.title}.")
@@ -66,6 +67,8 @@ def number_nodes(
             keys.append(pl.concat([table.keys, others]))
             spelled.append(pl.concat([table.spelled, _own(others)]))
             frames.append(table.at(keys[-1]) if len(others) else table.columns)
+        if len(twins := ids.look_alikes(keys[-1])):
+            findings.notes.append(f"Ids such as {ids.examples(twins)} look alike, and are different nodes.")
         types[type] = range(start, start := start + len(keys[-1]))
     if not start:
         raise InputError(f"{ends[0].title} has no rows of data. Export it again.")
@@ -99,7 +102,7 @@ def _in_every_graph(table: Keyed, used: pl.Series) -> Keyed:
 
 
 def _told_apart(frames: list[pl.DataFrame], types: list[str]) -> list[pl.DataFrame]:
-    """A name that holds different kinds of value in different types becomes `user.rating` and `film.rating`."""
+    """A name whose kind of value differs between types becomes `user.rating` and `film.rating`."""
     if len(frames) == 1:
         return frames
     kinds: dict[str, set[tuple[bool, ...]]] = {}

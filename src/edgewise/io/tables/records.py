@@ -52,8 +52,8 @@ def _decoded(text: str, line: int) -> Any:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"Line {line + error.lineno - 1}, character {error.colno} is not JSON: {error.msg}. A table is one "
-            "object to a line, or a list of objects."
+            f"Line {line + error.lineno - 1}, character {error.colno} is not JSON: {error.msg}. A table is "
+            "one object to a line, or a list of objects."
         ) from error
 
 

@@ -39,7 +39,8 @@ def summarised(graph: Graph, tables: list[Table], options: ReadOptions, findings
         for name, role in column_roles(graph, level).items():
             listed[role].append(name)
         parts = [
-            f"{', '.join(columns[:SHOWN])}{f' and {len(columns) - SHOWN:,} more' * (len(columns) > SHOWN)} ({role})"
+            f"{', '.join(columns[:SHOWN])}{f' and {len(columns) - SHOWN:,} more' * (len(columns) > SHOWN)} "
+            f"({role})"
             for role, columns in listed.items()
         ]
         notes += [f"{level.title()} columns: {'; '.join(parts)}."] * bool(parts)

@@ -1,7 +1,9 @@
 """`Table`: cells under their names, with what is needed to point at one in a message."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import polars as pl
@@ -63,10 +65,19 @@ class Table:
 
     def find(self, wanted: str) -> str | None:
         """The column with this name or position, or with one of these names separated by commas."""
-        for name in wanted, *wanted.split(","):
-            if found := names.find(name.strip(), self.names):
-                return found
-        return self.names[int(wanted) - 1] if wanted in map(str, range(1, self.cells.width + 1)) else None
+        return next(iter(self.find_all(wanted)), None)
+
+    def find_all(self, wanted: str) -> list[str]:
+        if wanted in self._present:
+            return [wanted]
+        found = [names.find(name, self._present) for name in dict.fromkeys([wanted, *wanted.split(",")])]
+        if not any(found) and re.fullmatch(r"[1-9][0-9]{0,5}", wanted):
+            return self.names[int(wanted) - 1 : int(wanted)]
+        return [name for name in found if name]
+
+    @cached_property
+    def _present(self) -> set[str]:
+        return set(self.names)
 
     def given(self, role: str, *, required: bool = True) -> str | None:
         """The column that the options name for a role."""
@@ -85,10 +96,10 @@ class Table:
         """The other columns, each as the kind that was asked for or that it seems to be."""
         asked = {self.find(name): kind for name, kind in self.options.kinds().items()}
         asked |= kinds or {}
-        ignored = {self.find(name) for name in self.options.ignore} - set(kinds or ())
+        ignored = {self.find(name) for name in self.options.ignore} - set(asked)
         wanted = [column for column in self.cells if column.name not in leaving]
         typist = Typist(pl.DataFrame(wanted), self.options, self.place, self.marks)
-        # A wide table is mostly plain numbers, and Polars casts many columns at once far faster than one by one.
+        # A wide table is mostly plain numbers, which Polars casts far faster all at once.
         ready = typist.plain_columns([c.name for c in wanted if asked.get(c.name, "number") == "number"])
         columns = [
             ready[c.name]
@@ -98,6 +109,8 @@ class Table:
             else typist.typed(c, asked.get(c.name))
             for c in wanted
         ]
+        for sentence in typist.notes:
+            self.note(sentence)
         for option, value in typist.found.items():
             self.findings.options.setdefault(option, value)
             if value != ".":
@@ -118,5 +131,6 @@ def count(n: int, thing: str) -> str:
 def check_width(width: int) -> None:
     if width > MAX_COLUMNS:
         raise InputError(
-            f"It has {width:,} columns; the limit is {MAX_COLUMNS:,}. Give wide features as a matrix (.npy, .npz)."
+            f"It has {width:,} columns; the limit is {MAX_COLUMNS:,}. Give wide features as a matrix (.npy, "
+            ".npz)."
         )

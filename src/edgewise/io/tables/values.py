@@ -9,7 +9,7 @@ import polars.selectors as cs
 
 from edgewise.errors import InputError
 from edgewise.io.tables import dates, names, numbers
-from edgewise.io.tables.kinds import is_whole, sample, truth
+from edgewise.io.tables.kinds import folded, is_whole, sample, truth
 from edgewise.settings import ReadOptions
 
 BLANKS = ["", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "#N/A", "#DIV/0!"]
@@ -54,6 +54,7 @@ class Typist:
     place: Callable[[int], str] = lambda position: f"Row {position + 1}"
     marks: str = "."
     found: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def typed(self, column: pl.Series, kind: str | None = None) -> pl.Series:
         """The column as this kind, or as the kind that its cells suggest."""
@@ -61,7 +62,8 @@ class Typist:
             return column
         if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
             text = self.cleaned(column.cast(pl.String))
-            return self._guessed(text) if kind is None else self._parsed(text, kind)
+            column = self._guessed(text) if kind is None else self._parsed(text, kind)
+            return self._unified(column) if kind is None and column.dtype == pl.String else column
         if column.dtype.is_numeric():
             column = column.cast(pl.Float64) if column.dtype == pl.Decimal else column
             blanks = (
@@ -99,6 +101,18 @@ class Typist:
         text = text.str.strip_chars(PADDING)
         blanks = [blank for blank in BLANKS if blank != "NA" or not text.is_in(_PLACES).any()]
         return text.set(text.is_in([*blanks, *self.options.missing]), None)
+
+    def _unified(self, text: pl.Series) -> pl.Series:
+        """Categories in their commonest spelling."""
+        if folded(text.head(2000)).n_unique() > min(len(text) / 2, 500) or "smiles" in text.name.lower():
+            return text
+        counts = text.drop_nulls().alias("value").value_counts()
+        spellings = counts.sort("count", "value", descending=True)["value"]
+        usual = spellings.to_frame().select(pl.first().first().over(pl.lit(folded(spellings)))).to_series()
+        if not len(odd := (spellings != usual).arg_true()):
+            return text
+        self.notes.append(f"in {text.name!r}, {spellings[odd[0]]!r} counts as {usual[odd[0]]!r}.")
+        return text.replace(spellings, usual)
 
     def _guessed(self, text: pl.Series) -> pl.Series:
         filled = _valued(text)
@@ -183,7 +197,7 @@ class Typist:
         values = numbers.written(text, mark or ".")
         if mark is None:
             other = numbers.written(text, ",")
-            self._agree(text, values, other, "Give the decimal mark with --decimal . or --decimal ,")
+            self._agree(text, values, other, "Give the decimal mark: --decimal '.' or --decimal ','.")
         return values.fill_nan(None)
 
     def _dates(self, text: pl.Series) -> pl.Series:
@@ -199,7 +213,9 @@ class Typist:
 
         values = read(order or "dmy")
         if order is None:
-            self._agree(text, values, read("mdy"), "Give the order with --date-order dmy or --date-order mdy")
+            self._agree(
+                text, values, read("mdy"), "Give the order with --date-order dmy or --date-order mdy."
+            )
         return values
 
     def _shown(self, show: Callable[[pl.Series], str | None]) -> str | None:
@@ -215,8 +231,9 @@ class Typist:
     def _agree(self, text: pl.Series, one: pl.Series, other: pl.Series, remedy: str) -> None:
         if len(differ := (one != other).arg_true()):
             at = differ[0]
+            readings = f"{one[at]} or {other[at]}".replace(" 00:00:00", "")
             raise InputError(
-                f"{self.place(at)}, column {text.name!r}: {text[at]!r} can be {one[at]} or {other[at]}. {remedy}"
+                f"{self.place(at)}, column {text.name!r}: {text[at]!r} can be {readings}. {remedy}"
             )
 
     def _complete(self, text: pl.Series, values: pl.Series, what: str) -> pl.Series:
