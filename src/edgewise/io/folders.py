@@ -10,7 +10,7 @@ from edgewise.io import archives, formats
 from edgewise.settings import ReadOptions
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".edgelist", ".parquet", ".jsonl", ".ndjson", ".xlsx")
-NOT_DATA = re.compile(r"[._~]|(readme|licen[cs]e|copying|citing|citation|release|changelog)(?![a-z])", re.I)
+NOT_DATA = re.compile(r"[.~]|__MACOSX|readme|(licen[cs]e|citing|release_v\d+)(\.txt|\.md)?$", re.I)
 # The last of these words in a file's name gives its role.
 WORDS = {
     "edges": "edges edge edgelist adj adjacency",

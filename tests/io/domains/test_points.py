@@ -49,7 +49,7 @@ def test_a_radius_that_joins_everything_is_refused():
 
 
 def test_a_table_of_points_keeps_ids_and_columns(tmp_path):
-    (tmp_path / "p.csv").write_text("id;X;Y;label\n007;0,5;0;u\n7;1,5;0;v\nc;4,0;0;u\n")
+    (tmp_path / "p.csv").write_text("cell_id;X;Y;label\n007;0,5;0;u\n7;1,5;0;v\nc;4,0;0;u\n")
     graph = ew.read(tmp_path / "p.csv", neighbors=1)
     assert {frozenset(pair) for pair in listed(graph)} == {frozenset({"007", "7"}), frozenset({"7", "c"})}
     assert (graph.rows.features.ravel().tolist(), graph.y.tolist()) == ([1, 2.5], [0, 1, 0])

@@ -101,7 +101,7 @@ def test_a_folder_of_graph_files_is_a_collection(write):
     )
 
 
-TABLES = {"x_edges.csv": "from,to\n0,1\n1,2\n", "x_target.csv": "id,age\n2,30\n1,20\n0,10\n"}
+TABLES = {"citation_edges.csv": "from,to\n0,1\n1,2\n", "x_target.csv": "id,age\n2,30\n1,20\n0,10\n"}
 
 
 @pytest.mark.parametrize("packed", [False, True])

@@ -188,6 +188,7 @@ def test_a_bad_file_is_named_with_its_fault(opened, name, text, message):
 
 
 def test_an_attribute_can_be_the_id(opened):
+    assert opened("g.gml", GML, id="id").ids.to_list() == [10, 20]
     assert listed(opened("g.gexf", GEXF.replace('id="c"', 'id="c" label="Cy"'), id="label"))[0] == (
         "Bo",
         "Ann",

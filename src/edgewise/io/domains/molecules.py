@@ -43,7 +43,7 @@ def read(table: Table, column: str) -> Graph:
     """A graph for each row, in order, with the row's other cells as its `graph_columns`."""
     from edgewise.io.domains import chemistry
 
-    options, smiles = table.options, table.cells[column].cast(pl.String)
+    options, smiles = table.options, table.cells[column].cast(pl.String).str.strip_chars()
     if options.nodes or options.features is not None:
         raise InputError("The atoms of molecules have no ids for --nodes or --features to refer to.")
     reasons: list[str | None] = [None] * len(smiles)

@@ -8,7 +8,7 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph, geometry
 from edgewise.io.formats import JOINING
-from edgewise.io.tables import ids
+from edgewise.io.tables import ids, names
 from edgewise.io.tables.collection import collected, graph_column
 from edgewise.io.tables.sources import load
 from edgewise.io.tables.summary import summarised
@@ -40,7 +40,7 @@ def read(source: Any, options: ReadOptions) -> Graph:
     findings = Findings()
     table = load(source, options, findings, "table")
     axes, graph_id = _axes(table), table.given("graph_id") or graph_column(table)
-    id = _id_column(table, {*axes, graph_id})
+    id = _id_column(table, axes, graph_id)
     columns = table.typed({id or "", graph_id or ""}, dict.fromkeys(axes, "number"))
     at = columns.select(axes).cast(pl.Float64).to_numpy()
     if not len(at):
@@ -84,12 +84,14 @@ def _axes(table: Table) -> list[str]:
     )
 
 
-def _id_column(table: Table, taken: set[str | None]) -> str | None:
+def _id_column(table: Table, axes: list[str], graph_id: str | None) -> str | None:
+    """The column `id`, or else one such as `cell_id` that tells the points of each graph apart."""
     if table.options.id is not None:
         return table.given("id")
-    return next(
-        (found for name in ("id", "node_id") if (found := table.find(name)) and found not in taken), None
-    )
+    named = [name for name in table.names if names.is_id(name) and name not in (*axes, graph_id)]
+    within = [graph_id] if graph_id else []
+    apart = (name for name in named if table.cells.select(name, *within).is_unique().all())
+    return names.find("id", named) or next(apart, None)
 
 
 def _joined_in_groups(at: np.ndarray, owners: pl.Series, options: ReadOptions) -> EdgeTable:

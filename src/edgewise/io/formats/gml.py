@@ -31,7 +31,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
     columns = graph.table("edge")
     if "value" in columns and columns["value"].dtype.is_numeric() and "weight" not in columns:
         graph = graph.replace(reading={"weight": "value"})  # the name that Newman's files and Gephi give it
-    return named_by_label(graph)
+    return named_by_label(graph, options)
 
 
 def _with_numbered_ids(text: str) -> Graph:

@@ -53,7 +53,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
         directed=bool(one_way.any()),
         types={"first": range(first_mode[0]), "second": range(first_mode[0], n)} if first_mode else {},
     )
-    return named_by_label(graph)
+    return named_by_label(graph, options)
 
 
 _NO_LINKS = pl.DataFrame(schema={"src": pl.Int64, "dst": pl.Int64, "one_way": pl.Boolean})

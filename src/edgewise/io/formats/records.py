@@ -11,6 +11,7 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.formats.guards import check_cells
+from edgewise.settings import ReadOptions
 
 Attributes = Mapping[Any, Any]
 
@@ -122,8 +123,10 @@ def _lists(name: str, values: Sequence[Any]) -> pl.Series:
     return pl.Series(name, regrouped, pl.List(typed.dtype))
 
 
-def named_by_label(graph: Graph) -> Graph:
+def named_by_label(graph: Graph, options: ReadOptions) -> Graph:
     """For formats that number their nodes: the labels become the ids, if each node has its own."""
+    if options.id == "id" and not options.nodes:
+        return graph.replace(reading={**graph.reading, "id": "id"})
     columns = graph.table("node")
     labels = columns.get_column("label", default=None)
     if labels is None or labels.has_nulls() or labels.n_unique() < len(labels):
@@ -131,7 +134,10 @@ def named_by_label(graph: Graph) -> Graph:
     return graph.replace(
         ids=column("id", labels.to_list(), as_ids=True),
         columns=columns.drop("label"),
-        notes=(*graph.notes, "Each node has its own label, so the labels are the ids."),
+        notes=(
+            *graph.notes,
+            "Each node has its own label, so the labels are the ids; --id id keeps the numbers.",
+        ),
     )
 
 

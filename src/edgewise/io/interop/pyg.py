@@ -67,7 +67,8 @@ def to_pyg(graph: Graph) -> Any:
     classes, rows = _classes(), arcs(graph)
     nodes: dict[str, Any] = {"node_id": node_ids(graph).to_list()}
     per_graph: dict[str, Any] = {}
-    if graph.level != "edge" and (y := graph.y) is not None:
+    lists = any(graph.table(graph.level)[name].dtype.is_nested() for name in graph.target)
+    if graph.level != "edge" and not lists and (y := graph.y) is not None:
         (nodes if graph.level == "node" else per_graph)["y"] = y
     if graph.level == "node":
         nodes |= _masks(graph)
@@ -75,7 +76,7 @@ def to_pyg(graph: Graph) -> Any:
         nodes["node_type"] = torch.zeros(graph.n_nodes, dtype=torch.long)
         for number, members in enumerate(graph.types.values()):
             nodes["node_type"][members.start : members.stop] = number
-    labels = graph.target if graph.level == "node" else ()
+    labels = graph.target if "y" in nodes else ()
     columns = {values.name: values.to_list() for values in graph.table("node") if values.name not in labels}
     edges = {
         name: _tensor(values) for role, name in ROLES.items() if (values := getattr(rows, role)) is not None
