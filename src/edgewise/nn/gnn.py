@@ -1,22 +1,24 @@
-"""The stack: layers with activation, dropout, normalisation and residuals between them."""
+"""The stack: which layers it is made of, and how rows pass through them."""
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from torch import Tensor, nn
 
 from edgewise.errors import InputError, unknown
+from edgewise.nn.edge_dropout import drop_edges
+from edgewise.nn.graphnet import GraphNet, State
+from edgewise.nn.jumping import Jumping
 from edgewise.nn.linear import Linear
 from edgewise.nn.per_kind import PerKind
+from edgewise.nn.spectral import Spectral
+from edgewise.nn.stage import RESIDUALS, Stage, check_choices
 from edgewise.nn.table import LAYERS
+from edgewise.nn.virtual_node import VirtualNode
 from edgewise.sparse import Edges
 from edgewise.sparse.dropout import dropout
-from edgewise.sparse.features import densified
-
-NORMS = {"none": nn.Identity, "batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
-ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU, "gelu": nn.GELU, "tanh": nn.Tanh}
-RESIDUALS = ("none", "identity", "linear")
+from edgewise.sparse.eager import eager
 
 
 class GNN(nn.Module):
@@ -25,10 +27,15 @@ class GNN(nn.Module):
     Args:
         layer: A name in `LAYERS`, or anything that makes a layer from `(in_dim, out_dim)`.
         layers: How many of them.
-        norm: `none`, `batch` or `layer`, before each activation.
+        norm: `none`, `batch` or `layer`, before each activation. `batch` also goes inside GIN's MLP.
         residual: Add each hidden layer's input to its output, as it is (`identity` or True, with a
             linear map only where the widths differ) or always through a `linear` map.
         encoder, decoder: How many linear maps, which read no edge, come before and after the layers.
+            GCNII has at least one of each, jumping at least one decoder, and a lone layer with a virtual
+            node at least one encoder.
+        jumping: Give the decoder every layer's output: `concatenate`, `max` or `lstm`.
+        virtual_node: Pass messages through a node per graph before each layer that takes hidden rows.
+        edge_dropout: The share of related pairs that each training pass leaves out.
         edge_dim: The width of the edge features, for a layer that takes `edge_dim`.
         kinds: The number of edge kinds. A layer that does not take `kinds` is made once for each.
         options: Keywords for the layer.
@@ -50,6 +57,9 @@ class GNN(nn.Module):
         activation: str = "relu",
         encoder: int = 0,
         decoder: int = 0,
+        jumping: str | None = None,
+        virtual_node: bool = False,
+        edge_dropout: float = 0.0,
         edge_dim: int = 0,
         kinds: int = 1,
         **options: Any,
@@ -57,31 +67,38 @@ class GNN(nn.Module):
         super().__init__()
         if layers < 1 or encoder < 0 or decoder < 0:
             raise InputError("A GNN needs at least one layer, and no negative count of linear maps.")
-        make = _choose("model", layer, LAYERS) if isinstance(layer, str) else layer
         options |= {"edge_dim": edge_dim} if edge_dim else {}
-        for name in [*options, *["heads"] * (heads != 1)]:
-            if name not in keywords(make):
-                raise InputError(f"{getattr(make, '__name__', 'This layer')} does not take `{name}`.")
-        residual = RESIDUALS[residual] if isinstance(residual, bool) else residual
-        _choose("residual", residual, dict.fromkeys(RESIDUALS))
-        make_norm = _choose("norm", norm or "none", NORMS)
+        make = _maker(layer, [*options, *["heads"] * (heads != 1)])
+        if edge_dropout and make is Spectral:
+            raise InputError("A spectral layer belongs to one graph, so its edges cannot be dropped.")
+        norm, residual = norm or "none", RESIDUALS[residual] if isinstance(residual, bool) else residual
+        check_choices(norm, activation, residual)
 
-        self.input_dropout, self.depth, self.encoder = input_dropout, layers, encoder
+        self.jumping = None if jumping in (None, "none") else Jumping(str(jumping), hidden, layers)
+        keeps_width = getattr(getattr(make, "func", make), "keeps_width", False)
+        encoder = max(encoder, int(keeps_width or (virtual_node and layers == 1)))
+        decoder = max(decoder, int(keeps_width or self.jumping is not None))
+        self.input_dropout, self.edge_dropout = input_dropout, edge_dropout
+        self.depth, self.encoder = layers, encoder
+        rounds = range(0 if encoder else 1, layers) if virtual_node else ()
+        self.virtual = nn.ModuleDict({str(k): VirtualNode(hidden) for k in rounds})
+
         self.stages = nn.ModuleList()
-        count = encoder + layers + decoder
-        for k in range(count):
-            last, on_graph = k == count - 1, encoder <= k < encoder + layers
-            widths = hidden if k else in_dim, out_dim if last else hidden
-            offered = {"heads": 1 if last else heads, "hidden": hidden, "kinds": kinds}
+        width = in_dim
+        for k in range(-encoder, layers + decoder):
+            last, on_graph = k == layers + decoder - 1, 0 <= k < layers
+            widths = width, out_dim if last else hidden
+            offered = {"heads": 1 if last else heads, "hidden": hidden, "kinds": kinds, "depth": k + 1}
+            offered |= {"batch_norm": True} if norm == "batch" else {}
             module = _layer(make, widths, offered, options) if on_graph else Linear(*widths)
-            if last:
-                self.stages.append(_Stage(module))
-                continue
-            skip = None
-            if on_graph and residual != "none":
-                skip = _Own() if residual == "identity" and widths[0] == widths[1] else Linear(*widths, False)
-            after = make_norm(hidden), _choose("activation", activation, ACTIVATIONS)()
-            self.stages.append(_Stage(module, skip, *after, dropout))
+            after = () if last else (residual if on_graph else "none", norm, activation, dropout)
+            self.stages.append(Stage(module, widths, *after))
+            if isinstance(module, GraphNet):
+                options |= {"edge_dim": module.edge_out, "global_dim": module.global_out}
+            width = self.jumping.out_dim if self.jumping and k == layers - 1 else hidden
+        self.x0_dropout = 0.0
+        if encoder and (stages := cast(list[Stage], self.stages))[encoder].takes_x0:
+            self.x0_dropout, stages[encoder - 1].p = dropout, 0.0  # `x0` is taken before the dropout
 
     @property
     def layers(self) -> list[Any]:
@@ -92,7 +109,8 @@ class GNN(nn.Module):
     def hops(self) -> int | None:
         """How far an output reaches, if a block for each layer trains just as the whole graph does."""
         reach = {getattr(layer, "hops", None) for layer in self.layers}
-        if reach not in ({0}, {1}) or any(isinstance(each, nn.BatchNorm1d) for each in self.modules()):
+        whole = any(isinstance(each, nn.BatchNorm1d | VirtualNode) for each in self.modules())
+        if reach not in ({0}, {1}) or whole or self.edge_dropout:
             return None
         return self.depth if reach == {1} else 0
 
@@ -104,50 +122,36 @@ class GNN(nn.Module):
         """The last hidden layer: what the final map takes in."""
         return self._run(x, edges, max(len(self.stages) - 1, 1))
 
-    def _run(self, x: Tensor, edges: Edges | Sequence[Edges], stages: int) -> Tensor:
-        blocks = list(edges) if isinstance(edges, list | tuple) else [edges] * self.depth
-        if not all(isinstance(block, Edges) for block in blocks):
-            raise InputError("A GNN takes Edges. Make them with Edges.from_pairs(src, dst, n).")
-        if len(blocks) != self.depth:
-            raise InputError(f"{self.depth} layers need {self.depth} blocks, not {len(blocks)}.")
-        x = dropout(x, self.input_dropout, self.training)
+    @eager
+    def _run(self, x: Any, edges: Edges | Sequence[Edges], stages: int) -> Tensor:
+        blocks = self._blocks(edges)
+        state: Any = State(dropout(x, self.input_dropout, self.training))
+        x0, v, outputs = None, None, []
         for k, stage in zip(range(-self.encoder, stages - self.encoder), self.stages, strict=False):
-            x = stage(x, blocks[k] if 0 <= k < self.depth else None)
-        return x
+            block = blocks[k] if 0 <= k < self.depth else None
+            if k == 0:
+                x0, state = state.nodes, State(dropout(state.nodes, self.x0_dropout, self.training))
+            if str(k) in self.virtual:
+                x, v = self.virtual[str(k)](state.nodes, block, v)
+                state = state._replace(nodes=x)
+            state = stage(state, block, x0)
+            if self.jumping is not None and block is not None:
+                outputs.append(state.nodes)
+                if k == self.depth - 1:
+                    state = State(
+                        self.jumping([h if len(h) == block.n_dst else h[: block.n_dst] for h in outputs])
+                    )
+        return state.nodes
 
-
-class _Stage(nn.Module):
-    """A layer, and what follows it unless it is the last."""
-
-    def __init__(
-        self,
-        layer: nn.Module,
-        skip: nn.Module | None = None,
-        norm: nn.Module | None = None,
-        activation: nn.Module | None = None,
-        p: float = 0.0,
-    ) -> None:
-        super().__init__()
-        self.layer, self.skip, self.p = layer, skip, p
-        self.norm = None if isinstance(norm, nn.Identity) else norm
-        self.relu = isinstance(activation, nn.ReLU)
-        self.activation = None if self.relu else activation
-        self.takes_sparse = hasattr(layer, "hops")  # a layer of the user's own gets dense rows
-
-    def forward(self, x: Tensor, edges: Edges | None) -> Tensor:
-        h = self.layer(x if self.takes_sparse else densified(x), edges)
-        if self.skip is not None:
-            h = self.skip(x, edges, onto=h)
-        if self.norm is not None:
-            h = self.norm(h)
-        if self.activation is not None:
-            h = self.activation(h)
-        return dropout(h, self.p, self.training, relu=self.relu)
-
-
-class _Own(nn.Module):
-    def forward(self, x: Tensor, edges: Edges, onto: Tensor) -> Tensor:
-        return onto + densified(edges.dst_rows(x))
+    def _blocks(self, edges: Any) -> list[Edges]:
+        """The edges for each layer."""
+        given = list(edges) if (is_list := isinstance(edges, list | tuple)) else [edges]
+        if not all(isinstance(block, Edges) for block in given):
+            raise InputError("A GNN takes Edges. Make them with Edges.from_pairs(src, dst, n).")
+        if is_list and len(given) != self.depth:
+            raise InputError(f"{self.depth} layers need {self.depth} blocks, not {len(given)}.")
+        kept = [drop_edges(block, self.edge_dropout, self.training) for block in given]
+        return kept if is_list else kept * self.depth
 
 
 def keywords(make: Callable[..., Any]) -> list[str]:
@@ -155,15 +159,19 @@ def keywords(make: Callable[..., Any]) -> list[str]:
     return list(inspect.signature(make).parameters)[2:]
 
 
-def _layer(make: Any, widths: tuple[int, int], offered: dict[str, int], options: dict[str, Any]) -> nn.Module:
+def _maker(layer: str | Callable[..., nn.Module], needed: list[str]) -> Callable[..., nn.Module]:
+    if isinstance(layer, str) and layer not in LAYERS:
+        raise unknown("model", layer, LAYERS)
+    make = LAYERS[layer] if isinstance(layer, str) else layer
+    for name in needed:
+        if name not in keywords(make):
+            raise InputError(f"{getattr(make, '__name__', 'This layer')} does not take `{name}`.")
+    return make
+
+
+def _layer(make: Any, widths: tuple[int, int], offered: dict[str, Any], options: dict[str, Any]) -> nn.Module:
     """A layer, given those of the `offered` keywords that it takes."""
     taken = {name: value for name, value in offered.items() if name in keywords(make)}
     copies = 1 if "kinds" in taken or make is Linear else offered["kinds"]
-    made = [make(*widths, **taken, **options) for _ in range(copies)]
+    made = [make(*widths, **(taken | options)) for _ in range(copies)]
     return made[0] if copies == 1 else PerKind(made)
-
-
-def _choose(what: str, name: str, table: dict[str, Any]) -> Any:
-    if name not in table:
-        raise unknown(what, name, table)
-    return table[name]

@@ -18,17 +18,49 @@ COMMON: dict[str, Any] = {
     "monitor": "score",
 }
 
+_KIPF = {"hidden": 16, "weight_decay": 0.0, "first_decay": 5e-4, "epochs": 200}
+_ATTENTION = {
+    "heads": 8,
+    "activation": "elu",
+    "dropout": 0.6,
+    "input_dropout": 0.6,
+    "attention_dropout": 0.6,
+    "lr": 0.005,
+    "epochs": 1000,
+}
+_ENCODED = {"encoder": 1, "decoder": 1}
+
 RECIPES: dict[str, dict[str, Any]] = {
-    "gcn": {"hidden": 16, "weight_decay": 0.0, "first_decay": 5e-4, "epochs": 200},
-    "gat": {
-        "heads": 8,
-        "activation": "elu",
-        "dropout": 0.6,
-        "input_dropout": 0.6,
-        "attention_dropout": 0.6,
-        "lr": 0.005,
+    "gcn": _KIPF,
+    "gat": _ATTENTION,
+    "gatv2": _ATTENTION,
+    "transformer": {"heads": 4, "attention_dropout": 0.3},
+    "gine": {"encoder": 1},
+    "graphnet": _ENCODED | {"hidden": 32, "aggregation": "mean", "residual": "identity", "norm": "layer"},
+    "cheb": _KIPF | {"order": 2},
+    "poly": {"order": 3},
+    "spectral": {"eigenvectors": 64},
+    "appnp": {
+        "encoder": 1,
+        "layers": 1,
+        "order": 10,
+        "alpha": 0.1,
+        "weight_decay": 5e-3,
+        "layer_decay": 0.0,
         "epochs": 1000,
     },
+    "gcnii": _ENCODED
+    | {
+        "layers": 64,
+        "alpha": 0.1,
+        "strength": 0.5,
+        "dropout": 0.6,
+        "input_dropout": 0.6,
+        "layer_decay": 0.01,
+        "epochs": 1500,
+        "monitor": "loss",
+    },
+    "recurrent": {"layers": 1, "contraction": 0.8},
 }
 
 

@@ -101,3 +101,10 @@ def head_width(width: int, heads: int) -> int:
     if heads < 1 or width % heads:
         raise InputError(f"{heads} heads do not divide a width of {width}.")
     return width // heads
+
+
+def check_share(name: str, share: float, *, whole: bool = True) -> float:
+    """A number from 0 to 1, or to below 1 unless it may be `whole`."""
+    if not (0 <= share < 1 or (whole and share == 1)):
+        raise InputError(f"{name} must be from 0 to {'' if whole else 'below '}1, not {share!r}.")
+    return float(share)

@@ -64,6 +64,14 @@ def stack_rows(parts: Sequence[Tensor]) -> Tensor:
     return as_features(torch.cat([part.to_sparse_coo() for part in parts]))
 
 
+def beside(x: Tensor, columns: Tensor) -> Tensor:
+    """`x` with more columns, sparse if it was."""
+    columns = columns.to(x.device, x.dtype)
+    if x.layout == torch.strided:
+        return torch.cat([x, columns], 1)
+    return as_features(torch.cat([x.to_sparse_coo(), columns.to_sparse_coo()], 1))
+
+
 def densified(x: Tensor) -> Tensor:
     """`x` as a dense tensor, for the few operations that have no sparse form."""
     return x if x.layout == torch.strided else x.to_dense()

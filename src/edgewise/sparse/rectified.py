@@ -75,6 +75,8 @@ class _Scores(Function):
     def forward(
         ctx: Any, A: Pattern, slope: float, a: Tensor, b: Tensor, f: Any, W: Any, v: Tensor
     ) -> Tensor:
+        if any(ctx.needs_input_grad):
+            A.transposed()
         ctx.A, ctx.slope = A, slope
         ctx.save_for_backward(a, b, f, W, v)
         return backend(a).rectified_scores(A, Terms(a, b, f, W), v, slope)
@@ -91,6 +93,8 @@ class _Scores(Function):
 class _Sum(Function):
     @staticmethod
     def forward(ctx: Any, A: Matrix, a: Tensor, onto: Tensor, f: Any, W: Any) -> Tensor:
+        if any(ctx.needs_input_grad):
+            A.pattern.transposed()
         ctx.A = A
         ctx.save_for_backward(a, f, W)
         return backend(a).rectified_sum(A.pattern, Terms(a, None, f, W), A.values, onto)

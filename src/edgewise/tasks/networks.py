@@ -6,9 +6,11 @@ from typing import Any
 from torch import Tensor, nn
 
 from edgewise.graph import Graph
+from edgewise.graph.positions import POSITIONS
 from edgewise.nn import GNN, LAYERS
 from edgewise.nn.gnn import keywords
 from edgewise.settings import Settings
+from edgewise.sparse.features import beside
 
 Layer = Callable[..., nn.Module]
 
@@ -25,18 +27,31 @@ _KEYWORDS = (
     "decoder",
     "aggregation",
     "attention_dropout",
+    "jumping",
+    "virtual_node",
+    "edge_dropout",
+    "order",
+    "basis",
+    "eigenvectors",
+    "alpha",
+    "strength",
+    "contraction",
+    "updates",
 )
+_POSITIONAL_DIM = 16
 
 
 def inputs(graph: Graph, settings: Settings) -> Tensor:
     """The rows that the network takes in: the encoded features, with any positional ones beside them."""
     assert graph.x is not None
-    return graph.x
+    if not (dim := in_width(0, settings)):
+        return graph.x
+    return beside(graph.x, POSITIONS[str(settings.positional)](graph.edges, dim))
 
 
 def in_width(width: int, settings: Settings) -> int:
     """The width of `inputs` for so many encoded features."""
-    return width
+    return width + (settings.positional_dim or _POSITIONAL_DIM) * (settings.positional in POSITIONS)
 
 
 def reads_edge_features(settings: Settings, layer: Layer | None = None) -> bool:

@@ -46,9 +46,18 @@ def _scores(lanes: int, together: int) -> Callable[..., None]:
     plus_features = _feature_adder(lanes)
 
     def run(
-        part: int, parts: int, rows: Any, a: Array, b: Array, f: Any, W: Any, v: Array, out: Array
+        part: int,
+        parts: int,
+        indptr: Array,
+        src: Array,
+        slope: float,
+        a: Array,
+        b: Array,
+        f: Any,
+        W: Any,
+        v: Array,
+        out: Array,
     ) -> None:
-        indptr, src, slope = rows
         first, last = share_rows(indptr, part, parts)
         groups = len(v)
         for i in range(first, last):
@@ -72,7 +81,7 @@ def rectified_scores(A: Pattern, z: Terms, v: Tensor, slope: float) -> Tensor:
     lanes, together, _ = head_groups(heads * dim, heads, v.itemsize)
     a, b, W, v = _grouped(dim * together, z.a, z.b, z.W, v)
     out = empty((A.n_edges, heads), v.dtype)
-    _scores((lanes, together), _rows(A, slope), a, b, z.f, W, v, out, work=work(A, 2 * heads * dim))
+    _scores((lanes, together), A.indptr, A.src, slope, a, b, z.f, W, v, out, work=work(A, 2 * heads * dim))
     return out
 
 
@@ -81,9 +90,17 @@ def _sum(lanes: int) -> Callable[..., None]:
     plus_features, weight = _feature_adder(lanes), weight_reader(1, 0)
 
     def run(
-        part: int, parts: int, rows: Any, w: Any, a: Array, f: Any, W: Any, onto: Array, out: Array
+        part: int,
+        parts: int,
+        indptr: Array,
+        src: Array,
+        w: Any,
+        a: Array,
+        f: Any,
+        W: Any,
+        onto: Array,
+        out: Array,
     ) -> None:
-        indptr, src, _ = rows
         first, last = share_rows(indptr, part, parts)
         for column in range(0, a.shape[1], lanes):
             for i in range(first, last):
@@ -103,7 +120,7 @@ def _sum(lanes: int) -> Callable[..., None]:
 def rectified_sum(A: Pattern, z: Terms, w: Tensor | None, onto: Tensor) -> Tensor:
     """As `reference.rectified_sum`."""
     width, out = onto.shape[1], empty(onto.shape, onto.dtype)
-    arrays = _rows(A, 0.0), per_head(w), z.a, z.f, z.W, onto, out
+    arrays = A.indptr, A.src, per_head(w), z.a, z.f, z.W, onto, out
     _sum((lanes_for(width, onto.itemsize),), *arrays, work=work(A, 2 * width))
     return out
 
@@ -115,7 +132,9 @@ def _gradient(lanes: int, together: int, each: int) -> Callable[..., None]:
     def run(
         part: int,
         parts: int,
-        rows: Any,
+        indptr: Array,
+        src: Array,
+        slope: float,
         order: Any,
         own: Array,
         other: Array,
@@ -127,7 +146,6 @@ def _gradient(lanes: int, together: int, each: int) -> Callable[..., None]:
         shared: Array,
     ) -> None:
         """With `v`, `other` is the far end's term of `z`. Without, it is the gradient of the sums."""
-        indptr, src, slope = rows
         first, last = share(len(shared), part, parts)
         groups = len(own) // (len(indptr) - 1)
         for piece in range(first, last):
@@ -184,17 +202,13 @@ def rectified_gradient(
     def by_rows(B: Pattern, order: Tensor | None, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         out = empty((B.n_dst, width), own.dtype)
         shared = own.new_zeros(pieces, (1 + columns) * width // span, -(-span // lanes) * lanes)
-        arrays = _rows(B, slope), order, own, other, z.f, W, per_head(w), v, out.view(-1, span), shared
+        arrays = B.indptr, B.src, slope, order, own, other, z.f, W, per_head(w), v, out.view(-1, span), shared
         _gradient(constants, *arrays, work=work(A, 2 * width) * (pieces > 1))
         return out, add_pieces(shared[:, :, :span]).reshape(-1, width)
 
     for_a, totals = by_rows(*A.transposed(), a, grad if b is None else b)
     for_b = None if b is None else by_rows(A, None, b, a)[0]
     return for_a, for_b, None if W is None else totals[1:], None if v is None else totals[0].view(heads, -1)
-
-
-def _rows(A: Pattern, slope: float) -> tuple[Array, Array, float]:
-    return A.indptr.numpy(), A.src.numpy(), slope
 
 
 def _grouped(span: int, *matrices: Tensor | None) -> list[Any]:

@@ -1,0 +1,79 @@
+"""The 1-WL test (Weisfeiler and Leman, 1968), which bounds what message passing can tell apart.
+
+A multiset of colours is compared by a sum of random 64-bit numbers, so two different ones pass for the same
+with a chance of about 1 in 10^19.
+"""
+
+import itertools
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edgewise.graph.batching import batch
+from edgewise.graph.graph import Graph
+from edgewise.sparse import Edges
+
+Array = np.ndarray
+
+
+def wl_colors(graph: Graph | Edges, rounds: int | None = None) -> Array:
+    """Each node's colour after so many rounds, or once stable. Colours compare across a collection.
+
+    Nodes start with a colour for each distinct row of `x`. An edge's kind, weight and features count too.
+    """
+    graph = _as_graph(graph)
+    edges, random = graph.edges.to("cpu"), np.random.default_rng(0)
+    indptr, src = edges.pattern.indptr.numpy(), edges.src.numpy()
+    colors = _rank_rows(graph.n_nodes, graph.x, random)
+    label = _ranks(*(_rank_rows(len(edges), t, random) for t in (edges.kind, edges.weight, edges.features)))
+    for _ in itertools.count() if rounds is None else range(rounds):
+        heard = _ranks(colors[src], label) if label.any() else colors[src]
+        refined = _ranks(colors, _multisets(heard, indptr, random))
+        if refined.max(initial=0) == colors.max(initial=0):
+            break
+        colors = refined
+    return colors
+
+
+def wl_classes(collection: Graph, rounds: int | None = None) -> Array:
+    """A number for each graph of a collection, the same for two exactly if 1-WL cannot tell them apart."""
+    offsets = collection.edges.pooling().pattern.indptr.cpu().numpy()
+    return _multisets(wl_colors(collection, rounds), offsets, np.random.default_rng(1))
+
+
+def wl_distinguishes(first: Graph | Edges, second: Graph | Edges, rounds: int | None = None) -> bool:
+    """Whether 1-WL proves that two graphs differ. If not, they may still differ."""
+    pair = [Graph(graph.edges, graph.x) for graph in map(_as_graph, (first, second))]
+    colors = np.split(wl_colors(batch(pair), rounds), [pair[0].n_nodes])
+    return not np.array_equal(*map(np.sort, colors))
+
+
+def _as_graph(graph: Graph | Edges) -> Graph:
+    return graph if isinstance(graph, Graph) else Graph(graph)
+
+
+def _ranks(*columns: Array) -> Array:
+    """0, 1, 2, ... for each distinct combination of whole numbers of 0 or more."""
+    ranks = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        ranks = np.unique(ranks * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
+    return ranks
+
+
+def _multisets(colors: Array, offsets: Array, random: np.random.Generator) -> Array:
+    """A rank for each distinct multiset among the runs of colours that begin at these offsets."""
+    tokens = random.integers(2**64, size=colors.max(initial=0) + 1, dtype=np.uint64)
+    running = np.concatenate([np.zeros(1, np.uint64), tokens[colors].cumsum()])
+    return np.unique(np.diff(running[offsets]), return_inverse=True)[1]
+
+
+def _rank_rows(n: int, values: Tensor | None, random: np.random.Generator) -> Array:
+    if values is None or not values.numel():
+        return np.zeros(n, np.int64)
+    values = values.detach().cpu()
+    entries = Edges.from_matrix(values.reshape(n, -1) if values.layout == torch.strided else values)
+    assert entries.weight is not None
+    entries = entries.where(entries.weight != 0)
+    numbers = np.unique(np.asarray(entries.weight), return_inverse=True)[1]
+    return _multisets(_ranks(entries.src.numpy(), numbers), entries.pattern.indptr.numpy(), random)

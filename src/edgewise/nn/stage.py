@@ -1,0 +1,86 @@
+"""One step of the stack: a layer, and the residual, normalisation, activation and dropout after it."""
+
+import inspect
+from typing import Any
+
+from torch import Tensor, nn
+
+from edgewise.errors import unknown
+from edgewise.nn.graphnet import GraphNet, State
+from edgewise.nn.linear import Linear
+from edgewise.nn.norms import BatchNorm
+from edgewise.nn.per_kind import PerKind
+from edgewise.nn.table import LAYERS
+from edgewise.sparse import Edges
+from edgewise.sparse.dropout import dropout
+from edgewise.sparse.features import densified
+from edgewise.sparse.pointwise import blend
+
+NORMS = {"none": None, "batch": BatchNorm, "layer": nn.LayerNorm}
+ACTIVATIONS = {"relu": None, "elu": None, "gelu": nn.GELU, "tanh": nn.Tanh}  # None: fused with the dropout
+RESIDUALS = ("none", "identity", "linear")
+
+
+def check_choices(norm: str, activation: str, residual: str) -> None:
+    for what, name, known in (
+        ("norm", norm, NORMS),
+        ("activation", activation, ACTIVATIONS),
+        ("residual", residual, RESIDUALS),
+    ):
+        if name not in known:
+            raise unknown(what, name, known)
+
+
+class Stage(nn.Module):
+    """Without an `activation`, it is the layer alone."""
+
+    def __init__(
+        self,
+        layer: nn.Module,
+        widths: tuple[int, int],
+        residual: str = "none",
+        norm: str = "none",
+        activation: str | None = None,
+        p: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.layer, self.p, self.residual = layer, p, residual != "none"
+        is_mapped = residual == "linear" or (self.residual and widths[0] != widths[1])
+        self.skip = Linear(*widths, bias=False) if is_mapped else None
+        make_norm, make_activation = NORMS[norm], ACTIVATIONS.get(activation or "")
+        self.norm = make_norm and make_norm(widths[1])
+        self.activation = make_activation and make_activation()
+        self.relu, self.elu = activation == "relu", activation == "elu"
+
+        inner: Any = layer[0] if isinstance(layer, PerKind) else layer
+        self.takes_sparse = type(inner) in LAYERS.values()  # a layer of the user's own gets dense rows
+        self.takes_x0 = "x0" in inspect.signature(inner.forward).parameters
+        self.takes_state = isinstance(layer, GraphNet)
+
+    def forward(self, state: State, edges: Edges | None, x0: Tensor | None) -> State:
+        x: Any = state.nodes
+        _, e, u = state
+        if self.takes_state:
+            h, e, u = self.layer(state, edges)
+            if self.residual:
+                e, u = _plus(e, state.edges), _plus(u, state.globals)
+        else:
+            h = self.layer(
+                x if self.takes_sparse else densified(x), edges, **({"x0": x0} if self.takes_x0 else {})
+            )
+        if self.skip is not None:
+            h = self.skip(x, edges, onto=h)
+        elif self.residual and edges is not None:
+            h = blend(1, h, 1, densified(edges.dst_rows(x)))
+        if self.norm is not None:
+            h = self.norm(h)
+        if self.activation is not None:
+            h = self.activation(h)
+        return State(dropout(h, self.p, self.training, relu=self.relu, elu=self.elu), e, u)
+
+
+def _plus(new: Tensor | None, old: Tensor | None) -> Tensor | None:
+    """A residual for an edge or global state that was updated and kept its width."""
+    return (
+        new if new is None or old is None or new is old or new.shape != old.shape else blend(1, new, 1, old)
+    )
