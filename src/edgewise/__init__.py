@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from edgewise.io import read
     from edgewise.settings import Settings
     from edgewise.sparse import Edges
-    from edgewise.tasks import NodePredictor, load
+    from edgewise.tasks import GraphPredictor, NodePredictor, load
 
 __version__ = "0.1.0"
 __all__ = [
     "Edges",
     "EdgewiseError",
     "Graph",
+    "GraphPredictor",
     "InputError",
     "NodePredictor",
     "Settings",
@@ -39,7 +40,7 @@ _EXPORTS = {
     "nn": (),
     "io": ("read",),
     "sampling": (),
-    "tasks": ("NodePredictor", "load"),
+    "tasks": ("GraphPredictor", "NodePredictor", "load"),
     "studies": (),
 }
 

@@ -24,7 +24,10 @@ from edgewise.settings import Settings
 app = App(name="fit", help="Train a model, and score it beside simple baselines.")
 
 # Each task that predicts a column, with its line of help.
-SUPERVISED = {"node": "Predict a column of the node table. Nodes with a blank label are the ones to predict."}
+SUPERVISED = {
+    "node": "Predict a column of the node table. Nodes with a blank label are the ones to predict.",
+    "graph": "Predict a column for each graph of a collection, such as a table of molecules.",
+}
 
 
 def command(task: str) -> Any:

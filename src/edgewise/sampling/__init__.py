@@ -1,5 +1,7 @@
 """Parts of a graph to compute on."""
 
 from edgewise.sampling.blocks import receptive_field
+from edgewise.sampling.graph_loader import GraphLoader
+from edgewise.sampling.walks import random_walks
 
-__all__ = ["receptive_field"]
+__all__ = ["GraphLoader", "random_walks", "receptive_field"]

@@ -23,6 +23,12 @@ _RANGES = {
     "alpha": (0, 1),
     "contraction": (0, 0.999),
     "positional_dim": (1, 256),
+    "clusters": (1, 1000),
+    "dimensions": (1, 1024),
+    "walk_length": (2, 1000),
+    "window": (1, 100),
+    "p": (1e-6, 1e6),
+    "q": (1e-6, 1e6),
     "edge_dropout": (0, 0.99),
     "dropout": (0, 0.99),
     "input_dropout": (0, 0.99),
@@ -66,6 +72,14 @@ class Settings:
         updates: Which of node, edge and global `graphnet` updates, such as node,edge.
         positional: Add each node's place in the graph to its features.
         positional_dim: How many numbers that takes.
+        readout: How a graph pools its nodes.
+        graph_features: Columns of the table of graphs or molecules to use as features, between commas.
+        clusters: How many clusters to find. By default the graph decides.
+        dimensions: How many numbers an embedding has.
+        walk_length: The nodes in each random walk. An epoch is one walk from every node.
+        window: How many steps apart two nodes of a walk may be and still count as a pair.
+        p: node2vec's return parameter: below 1, walks turn back more often.
+        q: node2vec's in-out parameter: below 1, walks stray further.
         edge_dropout: The share of edges dropped in training.
         dropout: The share of hidden values dropped in training.
         input_dropout: The share of features dropped in training.
@@ -118,6 +132,14 @@ class Settings:
     updates: str | None = None
     positional: Literal["none", "laplacian", "walk"] | None = None
     positional_dim: int | None = None
+    readout: Literal["sum", "mean", "max", "min", "attention"] | None = None
+    graph_features: str | None = None
+    clusters: int | None = None
+    dimensions: int | None = None
+    walk_length: int | None = None
+    window: int | None = None
+    p: float | None = None
+    q: float | None = None
     edge_dropout: float | None = None
     dropout: float | None = None
     input_dropout: float | None = None

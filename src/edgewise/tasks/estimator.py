@@ -25,6 +25,14 @@ from edgewise.tasks.task import CUSTOM
 # Each task's module and class. A model file names a task, and never anything to import.
 ESTIMATORS = {
     "node": ("node", "NodePredictor"),
+    "graph": ("graphs", "GraphPredictor"),
+}
+
+# The settings that only some tasks have a use for. The others refuse them.
+OWN_SETTINGS = {
+    **dict.fromkeys(("readout", "graph_features"), ("graph",)),
+    **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
+    "clusters": ("cluster",),
 }
 
 
@@ -61,6 +69,9 @@ class Estimator(ABC):
         self.progress = progress
         self._report: Report | None = None
         _check_device(self.settings.device)
+        for name in self.settings.to_dict():
+            if self.task not in OWN_SETTINGS.get(name, (self.task,)):
+                raise InputError(f"The {self.task} task has no use for `{name}`. Leave it out.")
 
     @property
     def report(self) -> Report:

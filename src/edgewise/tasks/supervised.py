@@ -119,7 +119,12 @@ class Supervised(Estimator):
         )
         excluded = [*table.columns, *filter(None, [plan.column])]
         self.split_column = plan.column
-        self.schema = Schema.fit(graph, exclude=excluded, scaling=settings.scaling or "auto")
+        self.schema = Schema.fit(
+            graph,
+            exclude=excluded,
+            scaling=settings.scaling or "auto",
+            level=self.task if self.task == "graph" else None,
+        )
         encoded, kinds, runs = self.schema.apply(graph), [settings.target_kind] * table.width, []
         for k, (split, seed) in enumerate(plan.runs):
             objective = Objective.fit(table, np.concatenate([split.train, split.validation]), kinds)

@@ -92,6 +92,11 @@ def parse(smiles: str | None) -> tuple[Any, bool]:
             raise InvalidSmilesError("its aromatic atoms or valences fit no molecule") from error
 
 
+def scaffold(molecule: Any) -> str:
+    """The SMILES of its rings and their linkers (Bemis and Murcko, 1996), which is empty without a ring."""
+    return Chem.MolToSmiles(Chem.MurckoDecompose(molecule), isomericSmiles=False)
+
+
 def _tidied(molecule: Any, steps: int) -> Any:
     molecule = Chem.RemoveHs(molecule, updateExplicitCount=True, sanitize=False)
     Chem.SanitizeMol(molecule, steps)

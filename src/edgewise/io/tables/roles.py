@@ -13,7 +13,7 @@ from edgewise.settings.reading import COLUMN_KINDS
 
 # The options that `Graph.reading` holds. They describe the data, and none is a path or a file's layout.
 READING = (
-    *("id", "src", "dst", "weight", "time", "edge_kind", "graph_id", "bipartite"),
+    *("id", "src", "dst", "weight", "time", "edge_kind", "graph_id", "smiles", "bipartite"),
     *("ignore", "column_kinds", "decimal", "date_order", "missing", "feature_count"),
 )
 

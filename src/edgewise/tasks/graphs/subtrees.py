@@ -1,0 +1,115 @@
+"""The Weisfeiler-Leman optimal assignment kernel (Kriege et al., 2016), as a linear model.
+
+A graph has the feature "at least k nodes of colour c" for each colour of each round, so the dot product of
+two graphs is the overlap of their histograms, and no matrix of all pairs of graphs is needed.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from edgewise.graph import Graph
+from edgewise.tasks.graphs import colours
+from edgewise.tasks.heads import Classes, Head, Number
+from edgewise.tasks.task import Rule, Task, labelled_rows
+
+ROUNDS = 4
+_PENALTIES = (1.0, 0.1, 0.01)
+_MOST_FEATURES = 1 << 18
+_ABSENT = -20.0
+
+
+class Subtrees(Rule):
+    node_columns: Tensor
+    edge_columns: Tensor
+    vocabulary: Tensor
+    weight: Tensor
+    bias: Tensor
+
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+        from threadpoolctl import threadpool_limits
+
+        graph, rows = task.graph, labelled_rows(known)
+        self.register_buffer("node_columns", colours.discrete(graph.x))
+        self.register_buffer("edge_columns", colours.discrete(graph.edges.features))
+        tokens, counts = np.unique(self._tokens(graph, rows)[1], return_counts=True)
+        common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), _MOST_FEATURES)]
+        self.register_buffer("vocabulary", torch.from_numpy(np.sort(tokens[common])))
+        train, check = self._features(graph, rows), self._features(graph, validation)
+        weights, biases = [], []
+        for head, _, at in task.objective.parts:
+            best = np.inf, 0, 0
+            for penalty in _PENALTIES if len(validation) else _PENALTIES[1:2]:
+                with threadpool_limits(1):
+                    weight, bias = _linear(head, train, known[rows, at].numpy(), penalty)
+                loss = float(head.loss(torch.from_numpy(check @ weight + bias).float(), y[:, at]))
+                if loss >= best[0]:
+                    break
+                best = loss, weight, bias
+            weights.append(best[1])
+            biases.append(best[2])
+        learned = {"weight": np.hstack(weights), "bias": np.hstack(biases)}
+        self.load_state_dict({name: torch.from_numpy(array).float() for name, array in learned.items()})
+
+    def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
+        return torch.from_numpy(self._features(task.graph, rows) @ self.weight.numpy()).float() + self.bias
+
+    def _tokens(self, graph: Graph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features of these graphs as hashes, each beside its graph's position among them."""
+        assert graph.x is not None and graph.offsets is not None
+        edges, owners, tokens = graph.edges, [], []
+        place = np.full(graph.n_graphs, -1)
+        place[rows] = np.arange(len(rows))
+        owner = np.repeat(place, np.diff(graph.offsets))
+        wanted, rounds = owner >= 0, ROUNDS if self.settings.order is None else self.settings.order
+        colour, along = (
+            colours.of_rows(graph.x, self.node_columns),
+            colours.of_edges(edges, self.edge_columns),
+        )
+        for k in range(rounds + 1):
+            colour = colours.refined(colour, edges, along) if k else colour
+            keys = colours.mixed(owner[wanted]) + colour[wanted]
+            order = np.argsort(keys)
+            repeat = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+            owners.append(owner[wanted][order])
+            tokens.append(colours.mixed(colour[wanted][order], 6) + repeat.astype(np.uint64))
+        return np.concatenate(owners), np.concatenate(tokens).view(np.int64)
+
+    def _features(self, graph: Graph, rows: np.ndarray) -> csr_array:
+        """A row for each graph, of length one if all its features are known, and a last column of zeros."""
+        (owners, tokens), vocabulary = self._tokens(graph, rows), self.vocabulary.numpy()
+        at = np.searchsorted(vocabulary, tokens)
+        found = np.append(vocabulary, 0)[at] == tokens
+        values = np.bincount(owners)[owners[found]] ** -0.5
+        return csr_array((values, (owners[found], at[found])), (len(rows), len(vocabulary) + 1))
+
+
+def _linear(head: Head, x: csr_array, y: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and biases of ridge or logistic regression, for each output of one target."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    weight, bias = np.zeros((x.shape[1], head.target.width)), np.zeros(head.target.width)
+    used = ~np.isnan(y[:, 0])
+    for k, column in enumerate(y[used].T):
+        seen = np.unique(column)
+        places: Any = [k]
+        if isinstance(head, Classes):
+            places = seen.astype(int)
+            bias[:] = _ABSENT
+            bias[places] = 0
+        if len(seen) < 2:
+            bias[k] += 0 if isinstance(head, Classes) else float(head.outputs(torch.tensor(seen.sum())))
+            continue
+        model = Ridge(penalty, solver="sparse_cg", tol=1e-3)
+        if not isinstance(head, Number):
+            model = LogisticRegression(C=10 / penalty, tol=1e-4, max_iter=100)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(x[used], column.astype(float))
+        fitted = np.atleast_2d(model.coef_)  # of two classes, the second alone has weights
+        weight[:, places[-len(fitted) :]], bias[places[-len(fitted) :]] = fitted.T, model.intercept_
+    return weight, bias
