@@ -190,7 +190,8 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         """The values that differ from the defaults, as keywords or TOML keys."""
-        return {name: value for name, value in asdict(self).items() if value != getattr(Settings, name)}
+        values = {name: value for name, value in asdict(self).items() if value != getattr(Settings, name)}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
     def to_toml(self) -> str:
         """The text that `from_toml` and `--config` read."""

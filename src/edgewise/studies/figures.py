@@ -16,7 +16,7 @@ def ranges(
 ) -> "Figure":
     """Each series' mean at each percentage, with a bar from its lowest repeat to its highest."""
     from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
+    from matplotlib.ticker import MaxNLocator
 
     figure = Figure((8, 4.6), layout="constrained")
     axes = figure.subplots()
@@ -29,9 +29,10 @@ def ranges(
         lines += axes.plot(x, mean, "o-", color=color, markersize=4, linewidth=1.8)
     if min(levels) <= 0 <= max(levels):
         axes.axvline(0, color="0.6", linewidth=0.8, linestyle=":", zorder=0)
+    axes.xaxis.set_major_locator(MaxNLocator(12, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(lambda level, _: f"{level:+g}%".replace("-", "−") if level else "0")
     if share:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
     axes.set(xlabel=across, ylabel=up)
     axes.set_title("Mean over the repeats, with bars from the lowest to the highest", loc="left", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)

@@ -149,8 +149,12 @@ def standard_errors(
     drawn = drawn[np.isfinite(drawn).all(1)]
     if len(drawn) < 2:
         return np.nan, np.nan
-    shrink = (size / rows) ** 0.5
-    return float(drawn[:, 0].std() * shrink), float((drawn[:, 0] - drawn[:, -1]).std() * shrink)
+    # A perfect score never varies, yet n rows without an error allow a true error rate of 3 / n.
+    own, lead = (
+        float(values.std() * (size / rows) ** 0.5) or 3 / _Z / rows
+        for values in (drawn[:, 0], drawn[:, 0] - drawn[:, -1])
+    )
+    return own, lead
 
 
 def _interval(values: Sequence[float], errors: Sequence[float], folds: int) -> float | None:

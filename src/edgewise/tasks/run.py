@@ -60,7 +60,7 @@ class Contest:
         groups = self._baselines(seconds, within(progress, 0, 0.15)) if settings.baselines else {}
         progress = within(progress, 0.15 * bool(groups), 1)
         if searches:
-            portfolio = [self._candidate(values) for values in self.task.portfolio(self.known)]
+            portfolio = [self._candidate(values) for values in self.task.portfolio(self.y)]
             candidates = Search(self._start, settings, max(end - time.monotonic(), 1e-3), progress).run(
                 portfolio
             )

@@ -1,14 +1,6 @@
 import pytest
 
 import edgewise as ew
-from edgewise.io import named
-
-
-@pytest.fixture(autouse=True)
-def no_publishers(monkeypatch, tmp_path):
-    """No test can reach a publisher or the user's cache."""
-    monkeypatch.setattr(named, "PUBLISHERS", {})
-    monkeypatch.setenv("EDGEWISE_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture

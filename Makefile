@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
+
+.PHONY: demo test bench
+
+demo: .venv/runs
+	$(BIN)/edgewise fit node digits --budget 15 -o demo/digits.ew --predictions demo/predictions.csv
+	@$(BIN)/python -c "import polars as pl; print(pl.read_csv('demo/predictions.csv', n_rows=5))"
+	$(BIN)/edgewise study perturb digits --percent=-100,-80,-50,0,50,100 --repeats 5 -o demo
+	@echo "Open demo/report.html, or demo/figure.png."
+
+test: .venv/tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# DGL has no wheel for a current torch, so it gets an environment of its own if micromamba is at hand.
+bench: .venv/tests
+	@test -n "$$DGL_PYTHON" -o -d .peers/dgl || micromamba create -y -q -p .peers/dgl -c conda-forge \
+		python=3.11 dgl pytorch-cpu scipy pandas pydantic || echo "No micromamba: DGL is left out."
+	$(BIN)/python benchmarks/step.py
+
+.venv/runs: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -c requirements-dev.txt -e .
+	@touch $@
+
+.venv/tests: .venv/runs requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt -e ".[all]"
+	@touch $@

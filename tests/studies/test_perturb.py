@@ -1,0 +1,70 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgewise as ew
+from planted import planted, with_columns
+
+QUICK = {"percent": [-100, 0, 100], "repeats": 3, "target": "group", "epochs": 25, "lr": 0.05}
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return ew.studies.perturb(planted(), workers=1, **QUICK)
+
+
+def test_a_graph_that_helps_is_missed_once_it_is_gone(whole):
+    means = dict(whole.results.group_by("percent").agg(pl.mean("accuracy")).rows())
+    assert means[0] > means[-100] + 0.2
+    assert whole.results.columns == ["dataset", "percent", "repeat", "accuracy", "epochs"]
+    assert whole.results["epochs"].to_list() == [25] * 9
+    assert "removing 100% of the edges costs" in whole.findings[0]
+
+
+def test_two_processes_give_the_results_of_one(whole):
+    assert_frame_equal(
+        ew.studies.perturb(planted(), workers=2, **QUICK).results, whole.results, check_exact=True
+    )
+
+
+def test_an_interrupted_study_goes_on_unless_its_data_changed(whole, tmp_path):
+    def study(graph, stop_after=None):
+        seen = []
+
+        def watch(doing, _):
+            seen.append(doing)
+            if len(seen) == stop_after:
+                raise KeyboardInterrupt
+
+        return ew.studies.perturb(graph, workers=1, output=tmp_path, progress=watch, **QUICK), seen
+
+    with pytest.raises(KeyboardInterrupt):
+        study(planted(), stop_after=4)
+    with (tmp_path / "journal.jsonl").open("a") as journal:
+        journal.write('\n["cut sho')
+    resumed, seen = study(planted())
+    assert seen[0] == "5 of 9 trainings"
+    assert_frame_equal(pl.read_csv(tmp_path / "results.csv"), whole.results)
+    assert resumed.findings == whole.findings
+    with pytest.raises(KeyboardInterrupt):  # nothing would be left to train, were the data the same
+        study(with_columns(planted(), a=-pl.col("a")), stop_after=1)
+
+
+def test_a_name_stays_text_in_the_report(tmp_path):
+    ew.studies.perturb({"<script>$\\x$": planted()}, [0], 1, target="group", epochs=1, output=tmp_path)
+    assert "<script>" not in (tmp_path / "report.html").read_text("utf-8")
+    assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_curve_agrees_with_dgls(data):
+    measured_in_dgl = {-100: 0.565, -40: 0.759, 0: 0.814, 80: 0.701}
+    results = ew.studies.perturb(data / "planetoid" / "cora", list(measured_in_dgl), 3, workers=1).results
+    assert dict(results.group_by("percent").agg(pl.mean("accuracy")).rows()) == pytest.approx(
+        measured_in_dgl, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("arguments", [{"percent": [-120]}, {"repeats": 0}, {"percent": [1e9]}])
+def test_an_impossible_study_is_refused_before_any_training(arguments):
+    with pytest.raises(ew.InputError):
+        ew.studies.perturb(planted(), **QUICK | arguments, progress=pytest.fail)
