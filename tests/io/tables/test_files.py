@@ -47,6 +47,10 @@ SAVINGS = {
     "export details": "Exported,2024-05-01\nBy,Ann\n\n" + CLEAN,
     "separator line": "sep=;\n" + SEMICOLONS,
     "units": CLEAN.replace("amount\n", "amount\n,,EUR\n"),
+    "title with a comma": "Transfers, May, all branches\n" + CLEAN,
+    "group names": "Parties,,Money\n" + CLEAN,
+    "joined files": CLEAN.replace("cy,ann", "from,to,amount\ncy,ann"),
+    "footer": CLEAN + "\nSource: the ledger\n",
     "total": CLEAN + "Total,,1236.25\n",
     "blank rows": CLEAN.replace("\n", "\n\n") + ",,\n   \n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -111,6 +115,26 @@ def test_json_keeps_long_ids_lists_and_nested_values(file):
 
 def test_a_quote_inside_a_cell_is_text(file):
     assert read_table(file('id,size\na,5" nail\nb,"x, ""y"""\n'))["size"].to_list() == ['5" nail', 'x, "y"']
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#Nodes: 3 Edges: 4\n1 2\n1 3\n2 3\n3 1\n",
+        "3 4\n1 2\n1 3\n2 3\n3 1\n",
+        "1::2\n1::3\n2::3\n3::1\n",
+        "| from | to |\n|---|---|\n| 1 | 2 |\n| 1 | 3 |\n| 2 | 3 |\n| 3 | 1 |\n",
+        'node,neighbours\n1,"[2, 3]"\n2,[3]\n3,[1]\n',
+    ],
+)
+def test_other_ways_to_list_edges(read, pairs, text):
+    assert pairs(read(text)) == [(1, 2), (1, 3), (2, 3), (3, 1)]
+
+
+def test_the_edges_show_whether_a_node_table_has_a_header(read):
+    for header in "", "who,colour\n":
+        graph = read("from,to\na,b\nb,c\n", header + "a,red\nb,blue\nc,green\n")
+        assert graph.columns.rows() == [("red",), ("blue",), ("green",)]
 
 
 def test_hashtags_are_not_comments(read, pairs):
@@ -213,12 +237,13 @@ def test_a_doubtful_header_is_asked_about(read):
         ("from,to\n", "no rows"),
         ("from,to,w\na,b,1\nb,c,1,5\n", "row 3 has more cells"),
         ('from,to\na,b\nc,"d\ne,f\n', "quote .* line 3"),
+        ('from,to\na,"b\nc,d\ne,"f"\n', "quote .* line 2"),
         ("from\na\nb\n", "two columns"),
         ("from,to\n1.23457E+15,1.23458E+15\n", "rounded"),
         ("from;to\nИван;Пётр\nМария;Ольга\n".encode("cp1251"), "--encoding"),
         ("," * 60_000, "limit is 50,000"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused_with_its_cause(read, content, message):
     with pytest.raises(InputError, match=f"edges.csv.*{message}"):

@@ -1,6 +1,5 @@
 """Any bytes give a graph or our own error, and any table that is written reads back."""
 
-import contextlib
 import csv
 import io
 import json
@@ -41,11 +40,15 @@ records = st.fixed_dictionaries({"from": cells, "to": cells}, optional=dict.from
 
 
 def graph_or_error(source, **options):
-    with contextlib.suppress(InputError):
+    try:
         graph = read_tables(source, ReadOptions(**options))
         schema = Schema.fit(graph)
-        x = schema.apply(graph).x.to_dense()
-        assert x.shape == (graph.n_nodes, schema.width) and x.isfinite().all()
+    except InputError:
+        return
+    x = schema.apply(graph).x.to_dense()
+    assert x.shape == (graph.n_nodes, schema.width) and x.isfinite().all()
+    again = read_tables(source, ReadOptions(**options | schema.read_options))
+    assert schema.apply(again).x.to_dense().equal(x)
 
 
 @given(

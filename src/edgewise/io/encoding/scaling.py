@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -51,8 +51,8 @@ class Scaler:
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-blank columns
                 centre[scaled], scale[scaled], knee[scaled] = np.nan_to_num(_statistics(sample, how))
         scale[scale <= 1e-12 * np.abs(centre)] = 1
-        centre, scale, knee, marked = (part.tolist() for part in (centre, scale, knee, np.flatnonzero(gaps)))
-        return cls(tuple(centre), tuple(scale), tuple(knee), tuple(marked), how == "auto")
+        lists: list[Any] = [tuple(part.tolist()) for part in (centre, scale, knee, np.flatnonzero(gaps))]
+        return cls(lists[0], lists[1], lists[2], lists[3], robust=how == "auto")
 
     @property
     def inputs(self) -> int:

@@ -7,14 +7,35 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.tables import ids
+from edgewise.io.tables import ids, names
 from edgewise.io.tables.table import Table
-from edgewise.io.tables.values import Typist
+from edgewise.io.tables.values import Typist, as_kind
 
+NEIGHBOURS = {"neighbors", "neighbours", "adjacency", "friends", "links", "references", "connections"}
 SURELY_A_MATRIX = 8  # an edge table is seldom this wide, square and all numbers
 
 
-def from_lists(table: Table) -> Table | None:
+def as_edges(table: Table, named: pl.Series | None) -> Table:
+    """The table with a row for each edge, and a row with one end for each node that has none."""
+    return _from_neighbours(table) or _from_lists(table) or _from_matrix(table, named) or table
+
+
+def _from_neighbours(table: Table) -> Table | None:
+    """A row for each neighbour, if the table is a column of nodes and a column of lists of them."""
+    if table.cells.width != 2 or table.options.dst not in (None, "target"):
+        return None
+    nodes, lists = table.cells
+    if lists.dtype != pl.List and not NEIGHBOURS & set(names.words(lists.name)):
+        return None
+    if lists.dtype == pl.String and not lists.str.contains(r"[,;|\[]").any():
+        return None
+    pairs = pl.DataFrame(
+        {"source": nodes, "target": as_kind(lists, "list", table.options), "row": table.rows}
+    )
+    return _from_pairs(table, pairs)
+
+
+def _from_lists(table: Table) -> Table | None:
     """A row for each neighbour, if rows of uneven length each give a node and then its neighbours."""
     cells = table.cells
     if (
@@ -22,7 +43,7 @@ def from_lists(table: Table) -> Table | None:
         or not table.textual
         or cells.width < 3
         or not cells[:, -1].has_nulls()
-        or table.options.src
+        or table.options.src not in (None, "source")
     ):
         return None
     nodes = ids.keys(cells.to_series())
@@ -31,18 +52,24 @@ def from_lists(table: Table) -> Table | None:
     pairs = cells.select(
         source=pl.first(), target=pl.concat_list(cells.columns[1:]).list.drop_nulls(), row=table.rows
     )
-    pairs = pairs.explode("target", empty_as_null=True)
-    if any(ids.share(ids.sampled(column), nodes) < 0.9 for column in (cells[:, 2], pairs["target"])):
-        return None
+    listed = cells[:, 2], pairs["target"].explode(empty_as_null=True)
+    return (
+        _from_pairs(table, pairs)
+        if all(ids.share(ids.sampled(each), nodes) > 0.9 for each in listed)
+        else None
+    )
+
+
+def _from_pairs(table: Table, lists: pl.DataFrame) -> Table:
+    pairs = lists.explode("target", empty_as_null=True)
     table.note("read as adjacency lists: each row is a node and then its neighbours.")
-    rows = pairs["row"].set(pairs["target"].is_null(), None)
-    return _as_table(table, pairs.drop("row"), rows)
+    return _as_table(table, pairs.drop("row"), pairs["row"].set(pairs["target"].is_null(), None))
 
 
-def from_matrix(table: Table, named: pl.Series | None) -> Table | None:
+def _from_matrix(table: Table, named: pl.Series | None) -> Table | None:
     """A row for each entry that is not zero, or None if the table is no adjacency matrix.
 
-    A node without edges gets a row with one end. A matrix without names takes the ids that the features
+    A matrix without names takes the ids that the features
     have `named`, if they are as many and are not its own numbers.
     """
     options, cells = table.options, table.cells
@@ -76,7 +103,7 @@ def from_matrix(table: Table, named: pl.Series | None) -> Table | None:
     if not forced and (not evident or (labelled and not table.headed)):
         return None
     src, dst = np.nonzero(matrix)
-    lone = nodes.filter(~(matrix.any(0) | matrix.any(1)))
+    lone = nodes.gather(np.flatnonzero(~(matrix.any(0) | matrix.any(1))))
     columns = [
         pl.concat([nodes.gather(src), lone]).alias("source"),
         nodes.gather(dst).extend_constant(None, len(lone)).alias("target"),

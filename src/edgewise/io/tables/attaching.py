@@ -1,15 +1,14 @@
 """Joining node tables and features onto a graph that came from a graph file."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io.tables import ids
+from edgewise.io.tables.ends import PLAIN
 from edgewise.io.tables.features import aligned, load_features
-from edgewise.io.tables.nodes import Keyed, check_known, id_column, joined, one_below_another
+from edgewise.io.tables.nodes import Keyed, check_known, id_column, joined, one_below_another, with_first_row
 from edgewise.io.tables.sources import load
 from edgewise.io.tables.summary import summarised
 from edgewise.io.tables.table import Findings, count
@@ -30,18 +29,18 @@ def attach_nodes(graph: Graph, options: ReadOptions) -> Graph:
     tables = [
         (type, load(source, options, findings, "node")) for type, source in named_sources(options.nodes)
     ]
-    groups: dict[str | None, list[Keyed]] = {}
-    for type, table in tables:
-        type = type if graph.types else None
-        if graph.types and type not in graph.types:
-            raise InputError(
-                f"Say which nodes {table.title} lists, as in --nodes {next(iter(graph.types))}=FILE."
-            )
-        nodes = graph.types[type] if type else range(graph.n_nodes)
-        id = id_column(table, [ids.sampled(keys[nodes.start : nodes.stop])], [keys.name])
+    groups: dict[str, list[Keyed]] = {}
+    spans = graph.types or {PLAIN: range(graph.n_nodes)}
+    for named, table in tables:
+        type = (named or "") if graph.types else PLAIN
+        if type not in spans:
+            raise InputError(f"Say which nodes {table.title} lists, as in --nodes {next(iter(spans))}=FILE.")
+        wanted = [ids.sampled(keys[spans[type].start : spans[type].stop])]
+        table = with_first_row(table, wanted)
+        id = id_column(table, wanted, [keys.name])
         findings.chose("id", id)
         groups.setdefault(type, []).append(Keyed.of(table, id))
-    spans: dict[str | None, range] = {**graph.types} if graph.types else {None: range(graph.n_nodes)}
+
     added = [
         _rows(joined(groups[type]), keys[nodes.start : nodes.stop], findings)
         if type in groups
@@ -57,7 +56,7 @@ def attach_nodes(graph: Graph, options: ReadOptions) -> Graph:
     features = load_features(options, findings)
     x = graph.x if features is None else aligned(features, keys, _listed(graph, features.keys), findings)
     graph = graph.replace(x=x, columns=pl.DataFrame(columns) if columns else None)
-    return summarised(graph, [table for _, table in tables], replace(options, src=None, dst=None), findings)
+    return summarised(graph, [table for _, table in tables], options, findings)
 
 
 def _listed(graph: Graph, own: pl.Series | None) -> int:

@@ -107,12 +107,7 @@ def _relations(
     relations = []
     for position, (name, each) in enumerate(sources, 1):
         table = load(each, _for_table(options, position, len(sources)), findings, "edge")
-        table = (
-            adjacency.from_lists(table)
-            or adjacency.from_matrix(table, features.keys if features else None)
-            or table
-        )
-
+        table = adjacency.as_edges(table, features.keys if features else None)
         ends = end_columns(table, known)
         graph_id = graph_column(table)
         relations.append(Relation(name, table, ends, None if graph_id in ends else graph_id))
@@ -139,6 +134,7 @@ def _listings(node_tables: list[tuple[str | None, Table]], relations: list[Relat
     wanted = [ids.sampled(end) for end in ends] if node_tables else []
     listings = []
     for type, table in node_tables:
+        table = nodes.with_first_row(table, wanted)
         id = nodes.id_column(table, wanted, [end.name for end in ends])
         table.findings.chose("id", id)
         graph_id = graph_column(table)
@@ -188,8 +184,8 @@ def _type_among(relation: Relation, sides: list[Side]) -> str:
     """The type of a table whose two ends are alike, when other tables have several types."""
     words = {word for name in relation.ends for word in names.words(name)}
     values = ids.sampled(relation.table.cells[relation.ends[0]])
-    fitting = {side.type for side in sides if side.type in words}
-    fitting = fitting or {side.type for side in sides if ids.share(values, side.keys) > 0.2}
+    fitting = {side.type for side in sides if side.type and side.type in words}
+    fitting = fitting or {str(side.type) for side in sides if ids.share(values, side.keys) > 0.2}
     if len(fitting) != 1:
         type, (src, dst) = sides[0].type, relation.ends
         raise InputError(

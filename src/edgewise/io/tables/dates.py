@@ -11,7 +11,11 @@ _WRITTEN = (
     r"(?::(?<second>[0-5]\d(?:\.\d+)?))?\s?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?)?)?$"
 )
-_STANDARD = {r"^\d{4}-\d\d-\d\d$": "%F", r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$": "%F %T"}
+_STANDARD = {
+    r"^\d{4}-\d\d-\d\d$": "%F",
+    r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?$": "%F %T%.f",
+    r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?$": "%FT%T%.f",
+}
 SPREADSHEET_1970 = 25_569
 MOMENT = pl.Datetime("us")
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.io.formats.guards import check_cells, read_bytes
+from edgewise.io.tables import names
 from edgewise.io.tables.table import Findings, check_width
 from edgewise.settings import ReadOptions
 
@@ -55,6 +56,9 @@ def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataF
     lines = [line for line in lines[:-1] or lines if line.strip() and not re.match(COMMENT, line)]
     if separator is None and lines and all(re.match(_NETWORKX, line) for line in lines):
         return _with_dictionaries(data), " "
+    if separator is None and lines and all(re.match(r"\d+::", line) for line in lines):  # older MovieLens
+        data, separator = data.replace(b"::", b"\x1f"), "\x1f"
+        lines = [line.replace("::", separator) for line in lines]
     separator = separator or _separator(lines)
     if separator == " ":
         data = _single_spaces(data)
@@ -79,11 +83,11 @@ def _separator(lines: list[str]) -> str:
     common = [mark for mark in SEPARATORS if sum(mark in line.strip(" ") for line in ends) > len(ends) / 2]
     words = {len(line.split()) for line in lines}
     if not common:
-        common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines) > 0]
-        common = common or [mark for mark in SEPARATORS if lines and mark in lines[0] and len(words) > 1]
-        return (
-            common[0] if common else " " if any(len(line.split()) > 1 for line in lines[:1] + ends) else ","
-        )
+        if not lines or (len(lines[0].split()) == 1 and names.is_heading(lines[0])):
+            return next((mark for mark in SEPARATORS if lines and mark in lines[0]), ",")
+        common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
+        common = common or [mark for mark in SEPARATORS if mark in lines[0] and len(words) > 1]
+        return common[0] if common else " " if any(len(line.split()) > 1 for line in ends) else ","
     if len(words) == 1 and words != {1} and not any(re.search(r"[,;|] |\t", line) for line in lines):
         common.append(" ")
     if len(common) == 1:
@@ -139,19 +143,23 @@ def _forgiving(data: bytes, separator: str) -> pl.DataFrame:
 
 
 def _records(data: bytes, separator: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(data + b"\n\0"), encoding="utf-8", newline="\n")
-    # A quote in a comment opens no cell.
-    spoken = (line.replace('"', "") if re.match(COMMENT, line) else line for line in lines)
-    reader = csv.reader(spoken, delimiter=separator, skipinitialspace=True)
-    start = 1
+    """A stray quote within a line is text. One that would swallow later lines is an error."""
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in io.TextIOWrapper(io.BytesIO(data + b"\n\n"), encoding="utf-8", newline="\n"):
+            taken.append(line.replace('"', "") if not taken and re.match(COMMENT, line) else line)
+            yield taken[-1]
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     try:
         for record in reader:
-            if record == ["\0"] and lines.buffer.tell() > len(data):
-                return
-            if record and record[-1].endswith("\n\0"):
-                break
-            start = reader.line_num + 1
+            if len(taken) > 1:
+                next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+            taken.clear()
             yield record
-    except csv.Error:
-        pass
-    raise InputError(f'A quote (") opens on line {start} and does not close. Remove it, or double it.')
+    except csv.Error as error:
+        raise InputError(
+            f'A quote (") opens on line {reader.line_num - len(taken) + 1} and does not close within '
+            f"{csv.field_size_limit():,} characters. Remove it, or double it."
+        ) from error

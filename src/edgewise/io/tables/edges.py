@@ -1,6 +1,6 @@
 """What an edge table says about each edge beyond its ends: weight, time, kind and direction."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -31,7 +31,11 @@ class Attributes:
     def of(cls, table: Table, leaving: set[str]) -> Self:
         options = table.options
         given = {role: table.given(role, required=not options.edges) for role in ROLES}
-        style = _gephi_direction(table) if options.edge_kind is None else None
+        if taken := leaving & set(given.values()):
+            raise InputError(
+                f"{table.title}: {taken.pop()!r} holds ids, so it cannot also be a weight, time or kind."
+            )
+        style = None if names.find("type", table.names) in given.values() else _gephi_direction(table)
         kinds = {given["weight"]: "number", given["edge_kind"]: "category"}
         columns = table.typed({*leaving, style or ""}, {name: kind for name, kind in kinds.items() if name})
         spoken = {*given.values(), *map(table.find, (*options.ignore, *options.kinds()))}
@@ -40,14 +44,13 @@ class Attributes:
             role: given[role] if getattr(options, role) is not None else _guess(table, role, columns, free)
             for role in ROLES
         }
-        found = cls(
-            columns, directed=bool(style and (table.cells[style].str.to_lowercase() == "directed").any())
-        )
+        found = {}
         for role, name in chosen.items():
             if name:
                 table.findings.chose(role, name)
-                found = replace(found, **{role.removeprefix("edge_"): _CHECKS[role](table, columns[name])})
-        return found
+                found[role] = _CHECKS[role](table, columns[name])
+        directed = bool(style and (table.cells[style].str.to_lowercase() == "directed").any())
+        return cls(columns, found.get("weight"), found.get("time"), found.get("edge_kind"), directed)
 
 
 def _guess(table: Table, role: str, columns: pl.DataFrame, free: list[str]) -> str | None:

@@ -52,8 +52,9 @@ def end_columns(table: Table, known: list[pl.Series]) -> Pair:
         return [(b, a) if src == b or dst == a else (a, b) for a, b in pairs]
 
     named = fitting(names.end_pairs(free)) or fitting(names.numbered_pairs(free))
-    if len(named) > 1 and known:
-        named.sort(key=lambda pair: -round(_known_share(ids.sampled(table.cells[pair[0]]), known), 1))
+    named = [pair for pair in named if free[0] in pair or not _may_measure(table, pair[0])]
+    if len(named) > 1:
+        named.sort(key=lambda pair: _likeness(table.cells[pair[0]], known), reverse=True)
     pair = named[0] if named else _by_content(table, free, fitting, known)
     table.note(f"edges go from {pair[0]!r} to {pair[1]!r}; --src and --dst change that.")
     return pair
@@ -70,7 +71,7 @@ def end_types(table: Table, ends: Pair, sides: list[Side]) -> Pair:
     if named or any(given):
         types = [given[i] or _matching(table, ends[i], ("src", "dst")[i], values[i], named) for i in (0, 1)]
         if len(named) == 1 and not all(types) and not _are_two_types(table, ends, values, sides):
-            return (types[0] or types[1] or str(named[0].type),) * 2  # type: ignore[return-value]
+            return (types[0] or types[1] or str(named[0].type),) * 2
         if (
             len(named) == 1
             and types[0] == types[1]
@@ -125,8 +126,26 @@ def _holds_ids(column: pl.Series) -> bool:
     return column.is_empty() or 2 * measured.sum() < len(values)
 
 
+def _may_measure(table: Table, name: str) -> bool:
+    """Numbers under `start`, `score_1` or `home_goals` need not be ids."""
+    clear = names.is_id(name) or names.stem(name) in names.ACTORS | names.THINGS
+    clear = clear or bool({"source", "src", "from", "sender", "origin", "head", "u"} & set(names.words(name)))
+    return not clear and _are_numbers(ids.keys(table.cells[name].head(200)))
+
+
+def _are_numbers(keys: pl.Series) -> bool:
+    return bool(keys.str.contains(r"^\d+$").all())
+
+
+def _likeness(column: pl.Series, known: list[pl.Series]) -> tuple[float, ...]:
+    """How much a column is like node ids: by the node tables, then its name, then its values."""
+    values = ids.sampled(column)
+    called = names.is_id(column.name) or len(names.words(column.name)) == 1
+    return _known_share(values, known), called, not _are_numbers(values), len(values)
+
+
 def _known_share(values: pl.Series, known: list[pl.Series]) -> float:
-    return max(ids.share(values, each) for each in known)
+    return round(max((ids.share(values, each) for each in known), default=0), 1)
 
 
 def _by_content(
@@ -167,7 +186,7 @@ def _by_content(
             shared,
             key=lambda p: (
                 called(p),
-                round(_known_share(values[p[0]], known), 1) if known else 0,
+                _known_share(values[p[0]], known),
                 round(overlap(p), 1),
             ),
         )
@@ -190,11 +209,12 @@ def _are_two_types(table: Table, ends: Pair, values: list[pl.Series], sides: lis
     if set(stems[0].split("_")) & set(stems[1].split("_")):  # such as `buyer_account` and `seller_account`
         return False
     shared = max(ids.share(values[0], values[1]), ids.share(values[1], values[0]))
-    counting = all(each.str.contains(r"^\d+$").all() for each in values)
+    counting = all(map(_are_numbers, values))
     # The numbers of one end's own table cover the other end by chance.
     common = [side for side in sides if not counting or names.stem(side.id) not in stems]
     listed = any(all(ids.share(each, side.keys) > 0.95 for each in values) for side in common)
-    different = set(stems) & names.ACTORS and set(stems) & names.THINGS
+    words = {word for stem in stems for word in map(_singular, stem.split("_"))}
+    different = words & names.ACTORS and words & names.THINGS
     if different and (counting or not listed):
         return True
     if listed or not shared or not counting:

@@ -58,7 +58,7 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
         x, rows = x.T.contiguous(), n
     if own is None:
         numbers = keys.cast(pl.Int64, strict=False)
-        first = int(numbers.max() == rows)  # type: ignore[operator]
+        first = int(numbers.max() == rows)
         by_number = not numbers.has_nulls() and numbers.is_between(first, rows - 1 + first).all()
         in_order = 0 < listed == rows
         if by_number and in_order and not (numbers[:listed].diff() == 1).all():

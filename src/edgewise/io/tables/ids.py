@@ -53,7 +53,7 @@ def sampled(column: pl.Series) -> pl.Series:
 
 def share(some: pl.Series, among: pl.Series) -> float:
     """The share of these keys that are among the others."""
-    return some.is_in(among.implode()).sum() / max(len(some), 1)
+    return int(some.is_in(among.implode()).sum()) / max(len(some), 1)
 
 
 def examples(ids: pl.Series) -> str:

@@ -25,7 +25,7 @@ def kind_of(column: pl.Series) -> str:
     if dtype.is_numeric() or dtype.is_temporal():
         return _kind_of_numbers(column, values)
     text = values.cast(pl.String)
-    if truth(text).null_count() == 0 and text.str.contains("^[01]$").not_().all():
+    if any(text.str.to_lowercase().is_in(pair).all() for pair in zip(TRUE, FALSE, strict=True)):
         return "boolean"
     distinct = text.n_unique()
     length = (text.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]").sum() + len(text)) / len(text)

@@ -34,14 +34,16 @@ def arranged(grid: Table, role: str) -> Table:
     head = _head(table)
     if _has_header(table, head, role):
         given = [(cell or "").strip(PADDING) for cell in table.cells.row(0)]
-        table = _named(_from(table, 2 if _has_units(head) else 1), given)
+        table = _named(_without_repeats(table, 2 if _has_units(head) else 1), given)
     elif len(comment) == table.cells.width and (names.end_pairs(comment) or names.is_id(comment[0])):
         table = _named(table, comment)
     else:
         table.note("there is no header, so columns are named column_1, column_2 and so on.")
         numbered = {old: f"column_{position}" for position, old in enumerate(table.names, 1)}
         table = replace(table, cells=table.cells.rename(numbered), headed=False)
-    return _without_total(table)
+    return _without_total(
+        _without_footer(table if table.headed or role != "edge" else _without_counts(table))
+    )
 
 
 def _head(table: Table) -> list[Row]:
@@ -70,9 +72,14 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
         return table, []  # a column called `#`
     if rest.any():  # `#ai` may be a hashtag, but not alone on its row
         comments |= marked & ~rest
+    leading = (~marked).arg_true()[0] if not marked.all() else len(first)
+    if comments[:leading].any() or first[leading : leading + 50].str.contains(r"^\d+$").all():
+        # Such as `#Nodes: 3`, among other comments or above numbers.
+        last = comments[:leading].arg_true().max() if comments[:leading].any() else leading - 1
+        comments |= pl.int_range(len(first), eager=True) <= last
     above = (~comments & first.is_not_null()).arg_max() or 0
-    last = [cell.lstrip("#% ") for cell in table.cells.row(above - 1) if cell] if above else []
-    return table.where(~comments), [cell for cell in last if cell]
+    named = [cell.lstrip("#% ") for cell in table.cells.row(above - 1) if cell] if above else []
+    return table.where(~comments), [cell for cell in named if cell]
 
 
 def _numbers_rows(first: pl.Series) -> bool:
@@ -103,23 +110,22 @@ def _start(head: list[Row], rows: list[int]) -> int:
     """The first row of the table proper, below any title, export details or row of group names."""
     filled = [sum(map(bool, row)) for row in head]
     width = max(Counter(filled[len(filled) // 2 :]).most_common(2), key=lambda pair: (pair[1], pair[0]))[0]
+    for at, row in enumerate(head[:6]):
+        below = [other for other in head[at + 1 :] if other != row]
+        if names.end_pairs(row, clear=True) and _is_wordy(row) and _evidence(row, below) > 3:
+            return at
     start = 0
-    for at in range(1, min(PREAMBLE_ROWS, len(head))):
-        row, above = head[at], head[at - 1]
-        wordy = _is_wordy(row) and len(set(row) - {""}) == filled[at] >= max(width - 1, 2)
-        evident = wordy and _evidence(row, head[at + 1 :]) > 0
-        narrow = all(size < filled[at] for size in filled[start:at])
-        earlier = any(
-            _is_wordy(r) and size >= max(width, 2) and len(set(r)) == len(r)
-            for r, size in zip(head[:at], filled, strict=False)
-        )
-        parted = rows[at] > rows[at - 1] + 1
-        if evident and (narrow or (parted and width <= 2) or (not earlier and (parted or _is_wordy(above)))):
+    for at, row in enumerate(head[:PREAMBLE_ROWS]):
+        parted = at > 0 and rows[at] > rows[at - 1] + 1
+        named = _is_wordy(row) and len(set(row) - {""}) == filled[at] >= max(width - (not row[0]), 2)
+        if named and _evidence(row, head[at + 1 :]) > 0:
+            narrower = all(size < filled[at] for size in filled[:at])
+            if narrower or parted or (_is_wordy(head[at - 1]) and len(set(head[at - 1])) < len(row)):
+                return at
+        if filled[at] > 1 and all(filled[i] == 1 and " " in "".join(head[i]) for i in range(at)):
             start = at
-            break
-        titled = all(size == 1 and " " in "".join(r) for r, size in zip(head[:at], filled, strict=False))
-        if titled and filled[at] > 1:
-            start = at
+        if named and filled[at] >= max(width, 3):
+            break  # what follows is data, or a header with no more to say for it than this row
     return start
 
 
@@ -171,12 +177,10 @@ def _has_header(table: Table, head: list[Row], role: str) -> bool:
         return True
     if not first[0] and all(first[1:]) and len(first) > 2 and below and all(row[0] for row in below):
         return True  # the unnamed index of a pandas frame
-    if (
-        _is_wordy(first[:1])
-        and _shape(first[0]) not in {_shape(row[0]) for row in below} | {"a9"}
-        and names.is_id(first[0])
-    ):
-        return True
+    if not re.search(r"\d", first[0]) and first[0] not in {cell for row in below for cell in row}:
+        years = len(first) > 2 and all(re.fullmatch(r"(?:19|20)\d\d", cell) for cell in first[1:])
+        if role != "edge" and (names.is_id(first[0]) or (years and first[1:] == sorted(set(first[1:])))):
+            return True
     if role == "edge" and table.cells.width > 3 and _is_ragged(head):
         return False
     if role == "edge" and len(first) <= 3 and any(_shape(cell) == "9" for cell in first[:2]):
@@ -185,8 +189,10 @@ def _has_header(table: Table, head: list[Row], role: str) -> bool:
         return score > 0
     if not below:
         return role != "edge"
-    ends = Counter(cell for row in table.cells[1:5000, :2].rows() for cell in row)
-    recurring = sum(times for times in ends.values() if times > 1) > 0.9 * ends.total()
+    ends = table.cells[1:5000, :2].rows()
+    seen = Counter(cell for row in ends for cell in row)
+    # Neither cell of the first row comes again, which is true of no other row.
+    recurring = len(ends) >= 50 and all(any(seen[cell] > 1 for cell in row) for row in ends)
     cased = all(first[0].islower() != row[0].islower() for row in below) and len(below) > 2
     if role != "edge" or recurring or cased or names.numbered_pairs(first) or len(first) > 3:
         return True
@@ -218,28 +224,61 @@ def _has_units(head: list[Row]) -> bool:
         return False
     numeric = [all(_shape(row[at]) == "9" for row in head[2:] if row[at]) for at in range(len(head[1]))]
     units = [(cell, number) for cell, number in zip(head[1], numeric, strict=True) if cell]
-    bracketed = all(re.fullmatch(r"[(\[]\D*[)\]]", cell) for cell, _ in units)
+    bracketed = all(re.fullmatch(r"[(\[]\D*[)\]]|:?---+:?", cell) for cell, _ in units)
     return bracketed or (
         not head[1][0] and all(number and not re.search(r"\d", cell) for cell, number in units)
     )
 
 
 def _named(table: Table, given: Row) -> Table:
-    taken: Counter[str] = Counter()
-    final = []
-    for position, (name, column) in enumerate(zip(given, table.cells, strict=True), 1):
-        if not name and position > 1 and not any(given[position:]) and column.null_count() < len(column):
+    named = max((position for position, name in enumerate(given, 1) if name), default=1)
+    for column in table.cells[:, named:] if named < len(given) else ():
+        if column.count():
             raise InputError(
-                f"{table.place(column.is_not_null().arg_max() or 0)} has more cells than the header has "
+                f"{table.place(column.is_not_null().arg_true()[0])} has more cells than the header has "
                 "names. Put quotes around cells that hold the separator, or name every column."
             )
-        name = names.safe(name.removeprefix("#") if position == 1 else name, position)
-        taken[name] += 1
-        while taken[name] > 1:
-            name = f"{name}_{taken[name]}"
-            taken[name] += 1
-        final.append(column.alias(name))
-    return replace(table, cells=pl.DataFrame(final))
+    final = names.distinct([given[0].removeprefix("#"), *given[1:]])
+    return replace(table, cells=table.cells.rename(dict(zip(table.names, final, strict=True))))
+
+
+def _without_repeats(table: Table, header_rows: int) -> Table:
+    """The rows below the header, leaving out the copies of it that joining files leaves."""
+    header, body = table.cells.row(0), _from(table, header_rows)
+    if header[0] is None or not (body.cells.to_series() == header[0]).any():
+        return body
+    same = (
+        column.eq_missing(pl.Series([name], dtype=pl.String))
+        for column, name in zip(body.cells, header, strict=True)
+    )
+    return body.where(~pl.select(pl.all_horizontal(same)).to_series())
+
+
+def _without_counts(table: Table) -> Table:
+    """Some edge lists begin with the number of nodes and of edges."""
+    first = [cell.strip() for cell in table.cells.row(0) if cell]
+    if len(first) != 2 or first[1] != str(table.cells.height - 1):
+        return table
+    ends = table.cells[:, :2].cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    if not 0 < ends[1:].max(initial=0) <= ends[0, 0] < ends[0, 1]:
+        return table
+    table.note(f"row {table.rows[0]} counts the nodes and edges, and was left out.")
+    return _from(table, 1)
+
+
+def _without_footer(table: Table) -> Table:
+    """Remarks such as `Source: our database`, alone on the last rows."""
+    for _ in range(min(PREAMBLE_ROWS, table.cells.height - 1) if table.cells.width > 1 else 0):
+        remark, *others = table.cells.row(-1)
+        if any(others) or not re.search(r": |(?: \S+){4}", remark or ""):
+            break
+        table = _without_last(table, "a remark")
+    return table
+
+
+def _without_last(table: Table, what: str) -> Table:
+    table.note(f"row {table.rows[-1]} is {what}, and was left out.")
+    return replace(table, cells=table.cells[:-1], rows=table.rows[:-1])
 
 
 def _without_total(table: Table) -> Table:
@@ -252,5 +291,4 @@ def _without_total(table: Table) -> Table:
     columns = (numbers.plain(column).cast(pl.Float64) for column in table.cells)
     if all(last) and not any(c[-1] and abs(c[:-1].sum() - c[-1]) <= 1e-3 * abs(c[-1]) for c in columns):
         return table
-    table.note(f"row {table.rows[-1]} is a total, and was left out.")
-    return replace(table, cells=table.cells[:-1], rows=table.rows[:-1])
+    return _without_last(table, "a total")

@@ -32,7 +32,7 @@ ROLES = {
         "type",
     ),
     "graph_id": ("graph id", "graphid", "graph", "graph idx", "graph index"),
-    "target": ("target", "label", "labels", "ml target", "class"),
+    "target": ("target", "label", "labels", "ml target"),
 }
 _HEADINGS = {"name", "value", "amount", "rating", "score", "count", "category", "split", "person", "title"}
 _HEADINGS |= ID_WORDS | ACTORS | THINGS | {name for names in ROLES.values() for name in names}
@@ -80,16 +80,16 @@ def with_role(role: str, names: Iterable[str]) -> str | None:
     return next((spelled[name] for name in ROLES[role] if name in spelled), None)
 
 
-def end_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
-    """The pairs of names that differ only as `from` and `to` do, those most like ids first."""
+def end_pairs(names: Iterable[str], clear: bool = False) -> list[tuple[str, str]]:
+    """The pairs of names that differ only as `from` and `to` do. With `clear`, no everyday words count."""
     spelled = {tuple(words(name)): name for name in names}
     pairs = []
-    for start, end in END_PAIRS:
+    for start, end in END_PAIRS[: 8 if clear else None]:
         for parts, name in spelled.items():
             other = tuple(end if word == start else word for word in parts)
             if start in parts and other in spelled:
                 pairs.append((name, spelled[other]))
-    return sorted(pairs, key=lambda pair: len(words(pair[0])) > 1 and not is_id(pair[0]))
+    return pairs
 
 
 def numbered_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -116,7 +116,14 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def safe(name: str, position: int) -> str:
-    """A name that is not blank, and that Polars will not take for a pattern."""
-    name = name.strip() or f"column_{position}"
-    return f"{name}_" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
+def distinct(given: Iterable[str]) -> list[str]:
+    """Names that are not blank, repeated, or what Polars takes for a pattern."""
+    taken: dict[str, int] = {}
+    for position, spelled in enumerate(given, 1):
+        name = spelled.strip() or f"column_{position}"
+        name = f"{name}_" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
+        while name in taken:
+            taken[name] += 1
+            name = f"{name}_{taken[name]}"
+        taken[name] = 1
+    return list(taken)

@@ -59,6 +59,17 @@ def gathered(frame: pl.DataFrame, keys: pl.Series, among: pl.Series) -> pl.DataF
     return pl.DataFrame([column.gather(places) for column in frame])
 
 
+def with_first_row(table: Table, wanted: list[pl.Series]) -> Table:
+    """A header of words that begins with one of the `wanted` ids, which no row has, is that node's row."""
+    name, cells = table.names[0], table.cells
+    guessed = (
+        table.headed and table.options.header is None and set(cells.dtypes) == {pl.String} and table.textual
+    )
+    if guessed and cells.height and any(name in keys for keys in wanted) and name not in cells[name]:
+        return table if names.is_heading(name) else table.unheaded()
+    return table
+
+
 def candidates(table: Table) -> list[str]:
     """The columns that could be ids, those named like one first."""
     if table.given("id", required=len(table.options.nodes) < 2):

@@ -17,6 +17,11 @@ from edgewise.io.tables.table import Findings, Table, check_width
 from edgewise.settings import ReadOptions
 
 _SIGNATURES = {b"PAR1": "parquet", b"ARRO": "arrow", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+_SIGNATURES |= dict.fromkeys((b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd"), "packed")
+_REFUSALS = {
+    "xls": "It is an old or locked workbook. Save it as .xlsx or .csv, without a password.",
+    "packed": "It is compressed, and not with gzip. Unpack it first.",
+}
 _JSON = (".jsonl", ".ndjson", ".json")
 
 
@@ -34,8 +39,8 @@ def load(source: Any, options: ReadOptions, findings: Findings, role: str) -> Ta
         with path.open("rb") as file:
             format = _SIGNATURES.get(file.read(4))
         name = path.name.lower().removesuffix(".gz")
-        if format == "xls":
-            raise InputError("It is an old or locked workbook. Save it as .xlsx or .csv, without a password.")
+        if format in _REFUSALS:
+            raise InputError(_REFUSALS[format])
         if format in ("parquet", "arrow"):
             return _typed(_binary(path, format), path.name, options, findings)
         if format is None and (name.endswith(_JSON) or (options.format == "jsonl" and role == "edge")):
@@ -105,15 +110,15 @@ def _from_pandas(frame: Any, role: str) -> pl.DataFrame:
     elif role != "edge" and index.name is None:
         frame = frame.reset_index(names="Unnamed: 0", allow_duplicates=True)
     columns = []
-    for name, values in frame.items():
+    for name, (_, values) in zip(names.distinct(map(str, frame.columns)), frame.items(), strict=True):
         if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
-            columns.append(pl.Series(str(name), values.to_numpy()))
+            columns.append(pl.Series(name, values.to_numpy()))
             continue
         cells = values.astype(object).where(values.notna(), None).tolist()
         cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
         if len({type(cell) for cell in cells} - {type(None)}) > 1:
             cells = [None if cell is None else str(cell) for cell in cells]
-        column = pl.Series(str(name), cells, strict=False)
+        column = pl.Series(name, cells, strict=False)
         columns.append(
             column.cast(pl.String).cast(pl.Categorical)
             if values.dtype == "category" and column.dtype == pl.String
@@ -123,17 +128,19 @@ def _from_pandas(frame: Any, role: str) -> pl.DataFrame:
 
 
 def _typed(cells: pl.DataFrame, title: str, options: ReadOptions, findings: Findings) -> Table:
+    cells = _safely_named(cells)
     while nested := [column.name for column in cells if column.dtype == pl.Struct]:
-        cells = cells.unnest(nested, separator=".")
+        cells = _safely_named(cells.unnest(nested, separator="."))
     check_width(cells.width)
     if not cells.width:
         raise InputError(f"{title} has no columns.")
-    table = Table(_safely_named(cells), title, _counting(cells), options, findings, textual=False)
+    table = Table(cells, title, _counting(cells), options, findings, textual=False)
     return replace(table, headed=cells.columns[0] != "column_1")
 
 
 def _safely_named(cells: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([column.alias(names.safe(column.name, at)) for at, column in enumerate(cells, 1)])
+    safe = names.distinct(cells.columns)
+    return pl.DataFrame([column.alias(name) for column, name in zip(cells, safe, strict=True)])
 
 
 def _counting(cells: pl.DataFrame) -> pl.Series:

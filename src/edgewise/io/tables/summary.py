@@ -3,6 +3,8 @@
 from collections import defaultdict
 from itertools import chain
 
+import polars as pl
+
 from edgewise.errors import unknown
 from edgewise.graph import Graph
 from edgewise.io.tables import names
@@ -54,4 +56,10 @@ def _own_target(graph: Graph) -> tuple[str, ...]:
     spoken = ReadOptions(ignore=graph.reading.get("ignore", ())).ignore
     columns = [name for name in graph.table(graph.level).columns if name not in spoken]
     name = "column_2" if columns == ["column_2"] else names.with_role("target", columns)
-    return (name,) if name else ()
+    if name is None:
+        return ()
+    column = graph.table(graph.level)[name]
+    captions = (
+        column.dtype == pl.String and column.count() > 2 and column.drop_nulls().is_unique().all()
+    )  # as in Gephi
+    return () if captions else (name,)

@@ -63,6 +63,14 @@ class Table:
             self if keep.all() else replace(self, cells=self.cells.filter(keep), rows=self.rows.filter(keep))
         )
 
+    def unheaded(self) -> Self:
+        """With the names as the first row, for when they turn out to be data."""
+        first = [None if names.is_unnamed(name) else name for name in self.names]
+        cells = pl.concat([pl.DataFrame([first], self.cells.schema, orient="row"), self.cells])
+        cells.columns = names.distinct([""] * cells.width)
+        self.note("its first row is a node, so there is no header.")
+        return replace(self, cells=cells, rows=pl.concat([self.rows[:1] - 1, self.rows]), headed=False)
+
     def find(self, wanted: str) -> str | None:
         """The column with this name or position, or with one of these names separated by commas."""
         return next(iter(self.find_all(wanted)), None)
@@ -94,7 +102,7 @@ class Table:
 
     def typed(self, leaving: Collection[str] = (), kinds: dict[str, str] | None = None) -> pl.DataFrame:
         """The other columns, each as the kind that was asked for or that it seems to be."""
-        asked = {self.find(name): kind for name, kind in self.options.kinds().items()}
+        asked = {self.find(name) or "": kind for name, kind in self.options.kinds().items()}
         asked |= kinds or {}
         ignored = {self.find(name) for name in self.options.ignore} - set(asked)
         wanted = [column for column in self.cells if column.name not in leaving]
@@ -111,10 +119,11 @@ class Table:
         ]
         for sentence in typist.notes:
             self.note(sentence)
-        for option, value in typist.found.items():
-            self.findings.options.setdefault(option, value)
-            if value != ".":
-                self.note("numbers have a decimal comma." if value == "," else f"dates are in {value} order.")
+        if typist.found.get("decimal") == ",":
+            self.note("numbers have a decimal comma.")
+        if order := typist.found.get("date_order"):
+            self.findings.options.setdefault("date_order", order)
+            self.note(f"dates are in {order} order.")
         for column in columns:
             if column.dtype.is_float() and len(infinite := column.is_infinite().arg_true()):
                 self.note(

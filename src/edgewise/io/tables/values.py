@@ -263,8 +263,10 @@ def _listed(text: pl.Series) -> bool:
     if text.str.contains(r"(?s)^\[.*\]$").all():
         return True
     mark = _list_mark(text)
-    if mark is None or (mark == "," and text.str.contains(r"^\D{0,5}\d[\d.,\s']*\D{0,9}$").any()):
+    if mark is None:
         return False
+    if mark == "," and text.str.contains(r"^\D{0,5}\d[\d.,\s']*\D{0,9}$").any():
+        return bool(text.str.contains(r"^\d+(?:, ?\d+)+, ?\d\d?$").any())  # no number is written like 1,2,3
     lists = _lists(text)
     items = lists.explode(empty_as_null=True).drop_nulls()
     if not items.len() or items.cast(pl.String).str.count_matches(" ").sum() > 2 * len(items):
