@@ -76,6 +76,16 @@ def node_types(graph: Graph) -> pl.Series:
     return pl.Series("type", names, pl.String).gather(np.repeat(np.arange(len(names)), sizes))
 
 
+def whereabouts(graph: Graph) -> list[pl.Series]:
+    """The columns that tell nodes with one id apart."""
+    columns = [node_types(graph).alias("node_type")] if len(graph.types) > 1 else []
+    if graph.offsets is not None:
+        columns.append(
+            pl.Series("graph_number", np.repeat(np.arange(graph.n_graphs), np.diff(graph.offsets)))
+        )
+    return columns
+
+
 def node_keys(graph: Graph) -> pl.Series:
     """A text for each node, distinct across node types and the graphs of a collection."""
     keys = node_ids(graph).cast(pl.String)

@@ -15,7 +15,7 @@ from edgewise.sparse.features import beside
 Layer = Callable[..., nn.Module]
 
 # The settings that `GNN` takes under the same name, for itself or for its layers.
-_KEYWORDS = (
+KEYWORDS = (
     "layers",
     "dropout",
     "input_dropout",
@@ -62,7 +62,7 @@ def network(
     settings: Settings, layer: Layer | None, in_dim: int, out_dim: int, edge_dim: int = 0, kinds: int = 1
 ) -> GNN:
     """The stack that `settings` describe, of the user's own `layer` if there is one."""
-    options: dict[str, Any] = {k: value for k in _KEYWORDS if (value := getattr(settings, k)) is not None}
+    options: dict[str, Any] = {k: value for k in KEYWORDS if (value := getattr(settings, k)) is not None}
     if edge_dim and reads_edge_features(settings, layer):
         options["edge_dim"] = edge_dim
     assert settings.hidden is not None

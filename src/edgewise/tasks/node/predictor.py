@@ -8,7 +8,7 @@ import torch
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.tasks import splits
-from edgewise.tasks.learned import node_ids, node_keys, node_types
+from edgewise.tasks.learned import node_ids, node_keys, node_types, whereabouts
 from edgewise.tasks.node.task import NodeTask
 from edgewise.tasks.supervised import Supervised
 from edgewise.tasks.task import Rule
@@ -42,7 +42,7 @@ class NodePredictor(Supervised):
         with torch.no_grad():
             rows = task.embed(member.models[0], member.settings, known).cpu().numpy()
         columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
-        return pl.DataFrame([node_ids(graph), *columns, *_whereabouts(graph)])
+        return pl.DataFrame([node_ids(graph), *columns, *whereabouts(graph)])
 
     def _keys(self, graph: Graph) -> pl.Series:
         return node_keys(graph)
@@ -53,7 +53,7 @@ class NodePredictor(Supervised):
         if len(graph.types) > 1:
             labelled = self.learned.keys.str.splitn("\n", 2).struct[0].unique()
             rows = rows[node_types(graph).is_in(labelled.to_list()).to_numpy()]
-        return rows, ([node_ids(graph).gather(rows)], [column.gather(rows) for column in _whereabouts(graph)])
+        return rows, ([node_ids(graph).gather(rows)], [column.gather(rows) for column in whereabouts(graph)])
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         def first_seen() -> np.ndarray:
@@ -65,13 +65,3 @@ class NodePredictor(Supervised):
             return first
 
         return {"time": first_seen}, None
-
-
-def _whereabouts(graph: Graph) -> list[pl.Series]:
-    """The columns that tell nodes with one id apart."""
-    columns = [node_types(graph).alias("node_type")] if len(graph.types) > 1 else []
-    if graph.offsets is not None:
-        columns.append(
-            pl.Series("graph_number", np.repeat(np.arange(graph.n_graphs), np.diff(graph.offsets)))
-        )
-    return columns
