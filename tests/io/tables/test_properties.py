@@ -12,6 +12,7 @@ from edgewise.errors import InputError
 from edgewise.io.encoding import Schema
 from edgewise.io.tables import read_tables
 from edgewise.io.tables.ids import Coded
+from edgewise.io.write import write_table
 from edgewise.settings import ReadOptions
 
 NAMES = ["from", "to", "id", "weight", "date", "type", "graph_id", "userId", "movieId", "label", "", "*", "#"]
@@ -95,3 +96,12 @@ def test_coding_loses_nothing(numbers, dtype):
     coded = Coded.of(pl.Series(numbers, dtype=pl.Int64).cast(dtype))
     assert [None if code < 0 else int(coded.keys[int(code)]) for code in coded.codes] == numbers
     assert len(coded.keys) == len(set(numbers) - {None})
+
+
+@given(st.sampled_from(["a.xlsx", "a.parquet", "a.csv.gz"]), st.integers(0, 10_000), st.binary(max_size=3))
+def test_a_damaged_file(tmp_path, name, at, patch):
+    write_table(pl.DataFrame({"from": [1, 2], "to": [2, 3], "tag": ["a", None]}), path := tmp_path / name)
+    data = path.read_bytes()
+    at %= len(data)
+    path.write_bytes(data[:at] + patch + (data[at + len(patch) :] if patch else b""))
+    graph_or_error(path)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import polars as pl
 
@@ -151,10 +151,9 @@ def _known_share(values: pl.Series, known: list[pl.Series]) -> float:
 def _by_content(
     table: Table, free: list[str], fitting: Callable[[list[Pair]], list[Pair]], known: list[pl.Series]
 ) -> Pair:
-    if len(free) > 2 and table.headed and not names.stem(free[0].replace("Unnamed", "")):
-        first = table.cells[free[0]]
-        numbering = names.is_unnamed(free[0]) or names.is_id(free[0])
-        free = free[1:] if numbering and first.head(5000).is_unique().all() else free
+    """The first two columns of ids, unless two others clearly draw on one set of them."""
+    if len(free) > 2 and table.headed and _counts_rows(table.cells[free[0]]):
+        free = free[1:]
     pairs = fitting(list(combinations(free[:MAX_CANDIDATES], 2)))
     if len(free) == 2:
         return pairs[0] if pairs else (free[0], free[1])
@@ -162,41 +161,35 @@ def _by_content(
         raise InputError(
             f"{table.title} has no two columns that look like ids. Name them with --src and --dst."
         )
-    values = {name: ids.sampled(table.cells[name]) for name in {name for pair in pairs for name in pair}}
-
-    def overlap(pair: Pair) -> float:
-        one, other = (values[name] for name in pair)
-        common = ids.share(one, other) * len(one)
-        return common / max(len(one) + len(other) - common, 1)
-
-    def called(pair: Pair) -> int:
-        return sum(
-            (names.is_id(name) and names.stem(name) not in ("edge", "row", "transaction", "order", "event"))
-            or names.stem(name) in names.ACTORS | names.THINGS
-            for name in pair
+    values = {name: ids.sampled(table.cells[name]) for name in set(chain(*pairs))}
+    overlap = {(one, other): _overlap(values[one], values[other]) for one, other in pairs}
+    best = max(pairs, key=_named_as_ids)
+    least = max(2, *(len(values[name]) / 10 for name in best))
+    rivals = [pair for pair in pairs if overlap[pair] > 0.5 and len(values[pair[0]]) > least]
+    if rivals and overlap[best] <= 0.25 and (_named_as_ids(best) < 2 or any(map(_named_as_ids, rivals))):
+        best = max(
+            rivals, key=lambda p: (_named_as_ids(p), _known_share(values[p[0]], known), round(overlap[p], 1))
         )
+    backwards = names.stem(best[0]) in names.THINGS and names.stem(best[1]) in names.ACTORS
+    return (best[1], best[0]) if backwards and not (table.options.src or table.options.dst) else best
 
-    usual = max(pairs, key=called)
-    size = max(len(values[name]) for name in usual)
-    shared = [pair for pair in pairs if overlap(pair) > 0.5 and len(values[pair[0]]) > max(size / 10, 2)]
-    if not shared or overlap(usual) > 0.25 or (called(usual) == 2 and max(map(called, shared)) == 0):
-        pair = usual
-    else:
-        pair = max(
-            shared,
-            key=lambda p: (
-                called(p),
-                _known_share(values[p[0]], known),
-                round(overlap(p), 1),
-            ),
-        )
-    return (
-        (pair[1], pair[0])
-        if names.stem(pair[0]) in names.THINGS
-        and names.stem(pair[1]) in names.ACTORS
-        and not table.options.src
-        and not table.options.dst
-        else pair
+
+def _counts_rows(column: pl.Series) -> bool:
+    bare = names.is_unnamed(column.name) or (names.is_id(column.name) and not names.stem(column.name))
+    return bare and bool(column.head(5000).is_unique().all())
+
+
+def _overlap(one: pl.Series, other: pl.Series) -> float:
+    common = ids.share(one, other) * len(one)
+    return common / max(len(one) + len(other) - common, 1)
+
+
+def _named_as_ids(pair: Pair) -> int:
+    """How many of the two are named like the ids of nodes, and not of rows."""
+    stems = map(names.stem, pair)
+    return sum(
+        stem in names.ACTORS | names.THINGS or (names.is_id(name) and stem not in names.EVENTS)
+        for name, stem in zip(pair, stems, strict=True)
     )
 
 

@@ -164,6 +164,8 @@ def _evidence(row: Row, below: list[Row]) -> float:
 
 def _has_header(table: Table, head: list[Row], role: str) -> bool:
     options, first, below = table.options, head[0], head[1:]
+    if names.end_pairs(first, clear=True):
+        below = [row for row in below if row != first]
     if options.header is not None:
         return options.header
     asked = {

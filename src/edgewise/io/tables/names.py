@@ -18,6 +18,7 @@ CODE_WORDS = {"id", "uid", "code", "zip", "zipcode", "postcode", "postal", "sku"
 ACTORS = {"user", "customer", "client", "member", "student", "author", "actor", "patient", "reader", "drug"}
 THINGS = {"item", "movie", "film", "product", "book", "song", "track", "artist", "paper", "article", "course"}
 THINGS |= {"business", "merchant", "store", "video", "game", "recipe", "post", "disease", "group", "tag"}
+EVENTS = {"edge", "row", "transaction", "order", "event"}
 ROLES = {
     "weight": ("weight", "weights", "edge weight"),
     "time": ("time", "timestamp", "time stamp", "datetime", "date time", "date", "ts", "created at"),
