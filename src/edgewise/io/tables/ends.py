@@ -40,7 +40,7 @@ def end_columns(table: Table, known: list[pl.Series]) -> Pair:
     if len(free) < 2:
         raise InputError(
             f"{table.title} needs two columns for the ends of its edges, and has "
-            f"{', '.join(map(repr, table.names))}. If its cells were not told apart, give --separator."
+            f"{ids.examples(pl.Series(table.names))}. If its cells were not told apart, give --separator."
         )
 
     def fitting(pairs: list[Pair]) -> list[Pair]:
