@@ -2,8 +2,10 @@
 
 import math
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import fields
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -18,10 +20,11 @@ from edgewise.tasks.heads import Number
 from edgewise.tasks.report import Run, standard_errors
 from edgewise.tasks.search import Search, seconds_for
 from edgewise.tasks.task import Task, only
-from edgewise.tasks.trial import Candidate, Fold
+from edgewise.tasks.trial import Candidate, Fold, Staged
 
 NO_GRAPH = "no graph"
 _FEW_ROWS, _FOLDS = 150, 4  # with fewer validation rows, `auto` cross-validates
+_TREE_SECONDS = 15
 _OF_THE_RUN = (
     "budget",
     "trials",
@@ -36,13 +39,68 @@ _OF_THE_RUN = (
 )
 
 
-class Contest:
+T = TypeVar("T", bound=Staged)
+
+
+class Runner(ABC, Generic[T]):
+    """Trains what the settings ask for: a named model, a recorded choice, or a search."""
+
+    settings: Settings
+    rules: Collection[str]
+    ensemble: Any
+
+    def choice(self) -> Settings:
+        """The settings that repeat the model exactly, whatever the clock does."""
+        members = [member.settings.to_dict() for member in self.ensemble.members]
+        settings = self.settings.replace(budget=None, trials=None)
+        return (
+            settings.replace(members=members) if settings.model == "auto" else settings.replace(**members[0])
+        )
+
+    @abstractmethod
+    def _portfolio(self) -> list[dict[str, Any]]: ...
+
+    @abstractmethod
+    def _start(self, settings: Settings) -> T: ...
+
+    def _candidates(self, baselines: dict[str, list[T]], end: float, progress: Progress) -> list[T]:
+        """Those that the model is blended from. In a search the baselines are among them."""
+        settings = self.settings
+        if settings.model != "auto" or settings.members:
+            recorded = [Settings().replace(**member) for member in settings.members]
+            return self._trained(recorded or [self._candidate({})], end, progress)
+        portfolio = [self._candidate(values) for values in self._portfolio()]
+        search = Search(self._start, settings, max(end - time.monotonic(), 1e-3), progress)
+        return search.run(portfolio) + [candidate for group in baselines.values() for candidate in group]
+
+    def _trained(self, plan: list[Settings], end: float, progress: Progress) -> list[T]:
+        candidates = [self._start(settings) for settings in plan]
+        for k, candidate in enumerate(candidates):
+            deadline = time.monotonic() + (end - time.monotonic()) / (len(plan) - k)
+            candidate.advance(1.0, deadline, within(progress, k / len(plan), (k + 1) / len(plan)))
+        return candidates
+
+    def _affordable(self, plan: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Trees take seconds and cannot be paused, so a small budget leaves them out."""
+        short = seconds_for(self.settings) < _TREE_SECONDS
+        return [values for values in plan if not (short and values["model"] == "trees")] or plan
+
+    def _candidate(self, values: dict[str, Any]) -> Settings:
+        """The user's own settings, and `values` where they leave a gap."""
+        defaults = {field.name: field.default for field in fields(Settings) if field.name in _OF_THE_RUN}
+        model = values.get("model", self.settings.model)
+        if model in self.rules and values:
+            return Settings(seed=self.settings.seed).replace(**values)
+        return self.settings.replace(**defaults, model=model).filled(values)
+
+
+class Contest(Runner[Candidate]):
     """Trains on `split.train`, chooses on `split.validation`, and sees the test labels only to score."""
 
     def __init__(
         self, task: Task, settings: Settings, split: Split, y: Tensor, strata: np.ndarray | None, fixed: bool
     ) -> None:
-        self.task, self.settings, self.split = task, settings, split
+        self.task, self.settings, self.split, self.rules = task, settings, split, task.rules
         self.folds: list[Fold] = [(split.train, split.validation)]
         seen = np.concatenate([split.train, split.validation])
         if settings.model == "auto" and not fixed and len(split.validation) < _FEW_ROWS:
@@ -56,54 +114,25 @@ class Contest:
         """Leaves the model in `ensemble`, and its predictions of the test rows in `predictions`."""
         settings, seconds = self.settings, seconds_for(self.settings)
         end = time.monotonic() + 0.95 * seconds
-        searches = settings.model == "auto" and not settings.members
         groups = self._baselines(seconds, within(progress, 0, 0.15)) if settings.baselines else {}
         progress = within(progress, 0.15 * bool(groups), 1)
-        if searches:
-            portfolio = [self._candidate(values) for values in self.task.portfolio(self.y)]
-            candidates = Search(self._start, settings, max(end - time.monotonic(), 1e-3), progress).run(
-                portfolio
-            )
-            candidates += [candidate for group in groups.values() for candidate in group]
-        else:
-            recorded = [Settings().replace(**member) for member in settings.members]
-            candidates = self._trained(recorded or [self._candidate({})], end, progress)
+        candidates = self._candidates(groups, end, progress)
         self.ensemble, validation = Ensemble.blend(candidates)
         leader = next(each for each in candidates if each.models is self.ensemble.members[0].models)
         self.history = leader.trainings[0].history if leader.trainings else []
         return self._scored(validation, {name: Ensemble.blend(group) for name, group in groups.items()})
-
-    def choice(self) -> Settings:
-        """The settings that repeat the model exactly, whatever the clock does."""
-        members = [member.settings.to_dict() for member in self.ensemble.members]
-        settings = self.settings.replace(budget=None, trials=None)
-        return (
-            settings.replace(members=members) if settings.model == "auto" else settings.replace(**members[0])
-        )
 
     def _baselines(self, seconds: float, progress: Progress) -> dict[str, list[Candidate]]:
         constant = "mean" if isinstance(self.task.objective.heads[0], Number) else "majority"
         plans = {constant: [{"model": "constant"}], **self.task.baselines()}
         end, groups = time.monotonic() + 0.2 * seconds, {}
         for k, (name, plan) in enumerate(plans.items()):
-            plain = [Settings(seed=self.settings.seed).replace(**values) for values in plan]
+            plain = [Settings(seed=self.settings.seed).replace(**values) for values in self._affordable(plan)]
             groups[name] = self._trained(plain, end, within(progress, k / len(plans), (k + 1) / len(plans)))
         return groups
 
-    def _trained(self, plan: list[Settings], end: float, progress: Progress) -> list[Candidate]:
-        candidates = [self._start(settings) for settings in plan]
-        for k, candidate in enumerate(candidates):
-            deadline = time.monotonic() + (end - time.monotonic()) / (len(plan) - k)
-            candidate.advance(1.0, deadline, within(progress, k / len(plan), (k + 1) / len(plan)))
-        return candidates
-
-    def _candidate(self, values: dict[str, Any]) -> Settings:
-        """The user's own settings, and `values` where they leave a gap."""
-        defaults = {field.name: field.default for field in fields(Settings) if field.name in _OF_THE_RUN}
-        model = values.get("model", self.settings.model)
-        if model in self.task.rules and values:
-            return Settings(seed=self.settings.seed).replace(**values)
-        return self.settings.replace(**defaults, model=model).filled(values)
+    def _portfolio(self) -> list[dict[str, Any]]:
+        return self.task.portfolio(self.y)
 
     def _start(self, settings: Settings) -> Candidate:
         return Candidate(self.task, settings, self.folds, self.y)

@@ -50,7 +50,7 @@ def plan(
         strata: Each row's class, which a random split spreads evenly.
         orderings: Other ways to split by name, such as `time`. Each gives a rank for every row: the lowest
             go to training, and equal ones stay together.
-        default: The ordering to use when the data has no split of its own.
+        default: The ordering to use when the data has no split of its own, and with shares.
     """
     rows, seeds = np.flatnonzero(labelled), range(settings.seed, settings.seed + settings.runs)
     if len(rows) < max(FEWEST_ROWS, (settings.folds or 0) + 1):
@@ -69,15 +69,18 @@ def plan(
 
     if settings.split is None and published:
         return finished(published, "published")
-    way = settings.split or split_column(table) or default
+    way = settings.split or split_column(table) or default or "random"
     if way in orderings and not (way in table and not is_ordered(table[way])):
         return finished([in_order(rows, orderings[way](), shares)], f"by {way}")
-    if way in table and is_ordered(table[way]):
+    named = way in table and (way != "random" or settings.split is not None)
+    if named and is_ordered(table[way]):
         return finished([in_order(rows, ranks(table[way], rows), shares)], f"by {way}", way)
-    if way in table:
+    if named:
         return finished([from_column(table[way])], f"column {way}", way)
-    if way not in (None, "random"):
+    if way != "random":
         shares = parse_shares(way, [*orderings, *table.columns])
+        if default:
+            return finished([in_order(rows, orderings[default](), shares)], f"by {default}")
     runs = [(_usable(at_random(rows, strata, shares, seed), labelled, strata, seed), seed) for seed in seeds]
     return Plan(runs, "random " + "/".join(f"{100 * share:.3g}" for share in shares), fixed=False)
 

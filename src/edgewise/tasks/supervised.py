@@ -4,7 +4,6 @@ import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,14 +11,12 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from edgewise.errors import EdgewiseWarning, InputError, unknown
-from edgewise.graph import Graph
-from edgewise.io.encoding import Schema, Target, giveaways, known, saved
-from edgewise.io.tables import names as column_names
-from edgewise.io.tables.kinds import labels
+from edgewise.errors import EdgewiseWarning, InputError
+from edgewise.graph import Graph, Split
+from edgewise.io.encoding import Schema, known, saved
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.tasks import model_file, splits
+from edgewise.tasks import model_file, splits, targets
 from edgewise.tasks.ensemble import Ensemble, Member
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned
@@ -28,6 +25,11 @@ from edgewise.tasks.objective import Objective
 from edgewise.tasks.report import Report, Run, standard_errors
 from edgewise.tasks.run import Contest
 from edgewise.tasks.task import Task, labelled_rows
+
+_STRANGERS = (
+    "This graph has none of the nodes that the model learned from. The model drew on their labels or their "
+    "places in the graph, so expect less than its reported score."
+)
 
 
 class Supervised(Estimator):
@@ -61,7 +63,7 @@ class Supervised(Estimator):
     def evaluate(self, graph: Any) -> Report:
         """Scores on the test rows, or else on all labelled rows, but for any that the model learned from."""
         graph, objective = self.read(graph), self.ensemble.objective
-        table = self._labels(graph, objective.names)
+        table = targets.columns(graph, self.task, objective.names)
         y = objective.encode(table.select(c.alias(n) for c, n in zip(table, objective.names, strict=True)))
         rows, raw = labelled_rows(y), graph.table(self.task)
         new = self.learned.find(graph, self._keys(graph)) < 0
@@ -81,7 +83,7 @@ class Supervised(Estimator):
         about = f"{graph.name}: {', '.join(objective.names)} on {len(rows):,} {self.task}s"
         about += f", leaving out {left_out:,} that the model learned from" * bool(left_out)
         run = Run({}, objective.scores(predictions, y), {}, errors)
-        details = {
+        details: dict[str, Any] = {
             "about": about,
             "rows": {"test": len(rows)},
             "per_class": objective.per_class(predictions, y),
@@ -106,12 +108,16 @@ class Supervised(Estimator):
         """A mask of the rows that can be learned from, if they have a label."""
         return True
 
+    def _foreseeable(self, graph: Graph, split: Split) -> Graph:
+        """The part of the graph that the scales and vocabularies of the features may come from."""
+        return graph
+
     # Fitting
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
-        settings, table = self.settings, self._labels(graph, self.target)
+        settings, table = self.settings, targets.columns(graph, self.task, self.target)
         labelled = np.any([known(column) for column in table], 0) & self._usable(graph)
-        strata = _strata(table.to_series(), settings.target_kind)
+        strata = targets.strata(table.to_series(), settings.target_kind)
         others = graph.table(self.task).drop(table.columns)
         orderings, default = self._orderings(graph)
         plan = splits.plan(
@@ -120,20 +126,20 @@ class Supervised(Estimator):
         excluded = [*table.columns, *filter(None, [plan.column])]
         self.split_column = plan.column
         self.schema = Schema.fit(
-            graph,
+            self._foreseeable(graph, plan.runs[0][0]),
             exclude=excluded,
             scaling=settings.scaling or "auto",
             level=self.task if self.task == "graph" else None,
         )
-        encoded, kinds, runs = self.schema.apply(graph), [settings.target_kind] * table.width, []
+        encoded, runs = self.schema.apply(graph), []
+        kinds: list[str] = [settings.target_kind] * table.width
         for k, (split, seed) in enumerate(plan.runs):
             objective = Objective.fit(table, np.concatenate([split.train, split.validation]), kinds)
             task, y = self._task(encoded, objective), objective.encode(table)
             if not k:
-                kinds, notes = (
-                    [head.target.kind for head in objective.heads],
-                    self._doubts(graph, objective, split.train),
-                )
+                kinds = [target.kind for target in objective.targets]
+                features = {*self.schema.features, *self.schema.edge_features}
+                notes = targets.doubts(graph, objective.targets, features, split.train)
             contest = Contest(task, settings.replace(seed=seed), split, y, strata, plan.fixed)
             prefix = f"run {k + 1} of {len(plan.runs)}: " * (len(plan.runs) > 1)
             runs.append(contest.run(within(progress, k / len(plan.runs), (k + 1) / len(plan.runs), prefix)))
@@ -154,17 +160,14 @@ class Supervised(Estimator):
         self, graph: Graph, plan: splits.Plan, first: Contest, runs: list[Run], notes: list[str]
     ) -> Report:
         objective, sizes = first.ensemble.objective, {k: len(v) for k, v in first.split._asdict().items()}
-        what = [f"{h.target.name} ({_kind(h.target)})" for h in objective.heads[:4]] + ["..."] * (
-            len(objective.heads) > 4
-        )
-        about = f"{graph.name}: predicting {', '.join(what)}\n"
+        about = f"{graph.name}: predicting {targets.describe(objective.targets)}\n"
         about += "{train:,} training, {validation:,} validation and {test:,} test ".format(**sizes)
         about += f"{self.task}s ({plan.method})" + f", mean of {len(runs)} runs" * (len(runs) > 1)
         if self.settings.model == "auto":
             notes.append(f"auto chose {first.ensemble.describe()}.")
         if self.settings.refit:
             notes.append("After these scores, the kept model was trained again on every label.")
-        details = {
+        details: dict[str, Any] = {
             "about": about,
             "rows": sizes,
             "notes": notes,
@@ -176,58 +179,6 @@ class Supervised(Estimator):
             self.task, self.settings.model, objective.metric, runs, self.settings.folds or 1, **details
         )
 
-    def _doubts(self, graph: Graph, objective: Objective, train: np.ndarray) -> list[str]:
-        for head in objective.heads:
-            if head.target.kind == "classes" and head.target.width < 2 and len(objective.heads) == 1:
-                raise InputError(
-                    f"Every labelled row of {head.target.name!r} says {head.target.classes[0]!r}, so there is "
-                    "nothing to tell apart. A blank means unknown: label some rows of another class too."
-                )
-        used = {*self.schema.features, *self.schema.edge_features} | self._other_features()
-        notes = [
-            f"The column {column!r} alone gives {name!r} away. If it is not known at prediction time, --ignore it."
-            for name in objective.names
-            for column in giveaways(graph, name, train)
-            if column in used
-        ]
-        for note in notes:
-            warnings.warn(note, EdgewiseWarning, stacklevel=4)
-        return notes
-
-    def _other_features(self) -> set[str]:
-        return set()
-
-    def _labels(self, graph: Graph, target: str | Sequence[str] | None) -> pl.DataFrame:
-        """The target's columns."""
-        table = graph.table(self.task)
-        if target is None:
-            if not graph.target or graph.level != self.task:
-                raise InputError(self._no_target(graph))
-            target = graph.target
-        if isinstance(target, str):
-            target = (
-                [target]
-                if column_names.find(target, table.columns)
-                else [n.strip() for n in target.split(",")]
-            )
-        found = [column_names.find(name, table.columns) for name in target]
-        for name, column in zip(target, found, strict=True):
-            if column is None:
-                raise (
-                    unknown(f"{self.task} column", name, table.columns)
-                    if table.width
-                    else InputError(self._no_target(graph))
-                )
-        return table.select(table[name] for name in dict.fromkeys(found) if name)
-
-    def _no_target(self, graph: Graph) -> str:
-        if graph.target and graph.level != self.task:
-            return f"The labels of {graph.name} are on its {graph.level}s. Use: edgewise fit {graph.level}"
-        if columns := graph.table(self.task).columns:
-            return f"Say which column to predict with --target. The {self.task} columns are: {', '.join(columns[:20])}."
-        advice = " Give a table of nodes and their labels with --nodes." * (self.task == "node")
-        return f"The {self.task}s of {graph.name} have no columns to predict.{advice}"
-
     def _published(self, graph: Graph) -> Sequence[Any]:
         return graph.splits if graph.level == self.task else ()
 
@@ -238,18 +189,14 @@ class Supervised(Estimator):
 
     def _prepared(self, graph: Graph) -> tuple[Task, Ensemble, Tensor]:
         """The encoded graph, the members that can run on it, and the labels that they take in."""
-        ensemble, y = self.ensemble, self.learned.y
-        inputs = torch.full((len(keys := self._keys(graph)), y.shape[1]), torch.nan)
-        if any(member.reads_labels for member in ensemble.members):
-            at = self.learned.find(graph, keys)
+        ensemble, y, keys = self.ensemble, self.learned.y, self._keys(graph)
+        inputs = torch.full((len(keys), y.shape[1]), torch.nan)
+        if self.schema.positions or any(member.reads_labels for member in ensemble.members):
+            at = torch.tensor(self.learned.find(graph, keys))
             inputs[at >= 0] = y[at[at >= 0]]
-            if inputs.isnan().all():
-                if not (members := [member for member in ensemble.members if not member.reads_labels]):
-                    raise InputError(
-                        "This model spreads the labels that it learned from, and this graph has none of those "
-                        "nodes. Fit on this graph, or fit with --no-label-inputs for a model that moves between graphs."
-                    )
-                ensemble = replace(ensemble, members=members)
+            if self.task == "node" and not (at >= 0).any():
+                ensemble = ensemble.without_labels()
+                warnings.warn(_STRANGERS, EdgewiseWarning, stacklevel=4)
         return self._task(self.schema.apply(graph), ensemble.objective), ensemble, inputs
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
@@ -284,13 +231,3 @@ class Supervised(Estimator):
         self.ensemble = Ensemble(members, objective, float(description["temperature"]))
         self.learned, self.split_column = Learned.from_tensors(tensors), description["split_column"]
         self.target = objective.names
-
-
-def _strata(column: pl.Series, kind: str) -> np.ndarray | None:
-    if (Target.kind_of(column) if kind == "auto" else kind) != "classes" or column.dtype.is_nested():
-        return None
-    return labels(column).rank("dense").fill_null(0).to_numpy().astype(int)
-
-
-def _kind(target: Target) -> str:
-    return "a number" if target.kind == "number" else f"{target.width:,} {target.kind}"

@@ -2,6 +2,7 @@
 
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -44,24 +45,14 @@ class _Lesson:
         return Check(score, float(objective.loss(outputs, self.y_validation)), outputs)
 
 
-class Candidate:
-    """A `search.Trial`. `y` holds no test label."""
+class Staged(ABC):
+    """A `search.Trial`: networks that train side by side, or else rules that are fitted at once."""
 
-    def __init__(self, task: Task, settings: Settings, folds: Sequence[Fold], y: Tensor) -> None:
-        self.task, self.settings, self.folds, self.y = task, task.completed(settings), folds, y
-        self.y_validation = torch.cat([y[validation] for _, validation in folds])
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.epoch = settings, 0
         self.models: list[nn.Module] = []
         self.trainings: list[Training] = []
-        self.epoch, self._outputs = 0, torch.zeros(0)
-        self._calibration: tuple[float, Tensor, float] | None = None
-        for k, fold in enumerate(folds):
-            randomness = Randomness(self.settings.seed + (k << 32), str(task.device))
-            with randomness():
-                model = task.model(self.settings, task.layer, task.schema, task.objective.width)
-                self.models.append(model)
-                if not isinstance(model, Rule):
-                    lesson = _Lesson(task, model.to(task.device), self.settings, fold, y)
-                    self.trainings.append(Training(model, lesson, self.settings, randomness))
+        self._calibration: Any = None
 
     @property
     def finished(self) -> bool:
@@ -83,6 +74,38 @@ class Candidate:
                 break
         return None
 
+    def result(self) -> tuple[Settings, list[nn.Module]]:
+        """The settings that repeat it, and each fold's model at its best."""
+        for training in self.trainings:
+            training.result()
+        cut = self.trainings and self.epoch < self.trainings[0].epochs
+        return self.settings.replace(stop_at=self.epoch) if cut else self.settings, self.models
+
+    @abstractmethod
+    def cost(self) -> float: ...
+
+    @abstractmethod
+    def _fit_rules(self) -> None:
+        """Fit the models that have no `Training`, and set `epoch` to 1."""
+
+
+class Candidate(Staged):
+    """`y` holds no test label."""
+
+    def __init__(self, task: Task, settings: Settings, folds: Sequence[Fold], y: Tensor) -> None:
+        super().__init__(task.completed(settings))
+        self.task, self.folds, self.y = task, folds, y
+        self.y_validation = torch.cat([y[validation] for _, validation in folds])
+        self._outputs = torch.zeros(0)
+        for k, fold in enumerate(folds):
+            randomness = Randomness(self.settings.seed + (k << 32), str(task.device))
+            with randomness():
+                model = task.model(self.settings, task.layer, task.schema, task.objective.width)
+                self.models.append(model)
+                if not isinstance(model, Rule):
+                    lesson = _Lesson(task, model.to(task.device), self.settings, fold, y)
+                    self.trainings.append(Training(model, lesson, self.settings, randomness))
+
     def cost(self) -> float:
         return self.calibration()[2]
 
@@ -98,13 +121,6 @@ class Candidate:
             predictions = objective.activate(outputs, heat)
             self._calibration = heat, predictions, objective.cost(predictions, y)
         return self._calibration
-
-    def result(self) -> tuple[Settings, list[nn.Module]]:
-        """The settings that repeat it, and each fold's model at its best."""
-        for training in self.trainings:
-            training.result()
-        cut = self.trainings and self.epoch < self.trainings[0].epochs
-        return self.settings.replace(stop_at=self.epoch) if cut else self.settings, self.models
 
     def _fit_rules(self) -> None:
         outputs = []

@@ -19,6 +19,7 @@ from edgewise.io.tables import names
 from edgewise.io.tables.roles import READING, feature_kinds
 from edgewise.io.tables.values import as_kind
 from edgewise.settings import ReadOptions
+from edgewise.sparse.checks import as_features
 
 SCALINGS = ("auto", "rows", "standard", "none")
 DENSE_WIDTH = 256
@@ -147,13 +148,20 @@ class Schema:
         blocks += self._encode(self.columns, graph, "node")
         if self.types:
             blocks.append(self._type_features(graph))
-        if self.profile:
-            blocks.append(torch.from_numpy(self.profile(structure.degree_profile(graph))))
-        if self.positions:
-            blocks.append(structure.positions(graph, self.positions))
+        blocks += self._from_edges(graph)
         bags = sum(block.shape[1] for block in blocks if block.layout != torch.strided)
         sparse = isinstance(self.matrix, SparseMatrix) or any(isinstance(c, Words) for c in self.columns)
         return graph.with_features(side_by_side(blocks, dense=not sparse and bags <= DENSE_WIDTH))
+
+    def restricted(self, encoded: Graph, rows: np.ndarray) -> Graph:
+        """A graph that `apply` gave, as if it had these edge rows alone: in its features too."""
+        graph, x = encoded.replace(structure=encoded.rows.take(rows), splits=()), encoded.x
+        if not (blocks := self._from_edges(graph)):
+            return graph
+        assert x is not None
+        own, dense = self.width - sum(block.shape[1] for block in blocks), x.layout == torch.strided
+        first = x[:, :own] if dense else as_features(x.to_sparse_coo().narrow_copy(1, 0, own))
+        return graph.with_features(side_by_side([first, *blocks], dense))
 
     def describe(self) -> str:
         """A line for each source of features."""
@@ -194,6 +202,10 @@ class Schema:
                 )
             )
         return [c.encode(as_kind(table[found[c.name] or c.name], c.kind, options)) for c in encoders]
+
+    def _from_edges(self, graph: Graph) -> list[Tensor]:
+        blocks = [torch.from_numpy(self.profile(structure.degree_profile(graph)))] if self.profile else []
+        return blocks + ([structure.positions(graph, self.positions)] if self.positions else [])
 
     def _type_features(self, graph: Graph) -> Tensor:
         if not graph.types or not graph.types.keys() <= set(self.types):
