@@ -44,3 +44,13 @@ def test_a_batch_is_block_diagonal_and_gives_its_graphs_back(sizes, data):
 def test_graphs_that_do_not_match_are_not_batched():
     with pytest.raises(ew.InputError, match="Graphs 0 and 1"):
         ew.batch([ew.Graph(random_edges(2), normal(2, width)) for width in (2, 3)])
+
+
+def test_labels_come_as_ranks_numbers_or_a_column_for_each():
+    columns = {"kind": ["b", None, "a"], "size": [1, 2.5, None], "tags": [["y", "x"], [], ["y"]]}
+    kind, size, tags = (ew.Graph(random_edges(3), columns=columns, target=name).y for name in columns)
+    assert (kind.tolist(), size[:2].tolist(), tags.tolist()) == (
+        [1, -1, 0],
+        [1, 2.5],
+        [[1, 1], [0, 0], [0, 1]],
+    )

@@ -232,3 +232,12 @@ def test_labels_stay_text_in_a_notebook():
     html = fit(graph, epochs=1).report._repr_html_()
     assert "&lt;script&gt;" in html
     assert "<script>" not in html
+
+
+def test_auto_keeps_a_model_for_graphs_without_the_labels_that_it_spreads():
+    members = [{"model": "propagation"}, {"model": "gcn", "epochs": 3}]
+    model = ew.NodePredictor("group", members=members).fit(planted(homophily=1, signal=0.3))
+    assert "auto chose propagation." in model.report.notes
+    other = planted(seed=1, ids=[f"m{k}" for k in range(240)])
+    with pytest.warns(EdgewiseWarning, match="none of the nodes"):
+        assert model.predict(other)["probability_red"].n_unique() > 200

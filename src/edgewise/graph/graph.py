@@ -106,17 +106,13 @@ class Graph:
         """The data's own labels for a training loop of your own.
 
         Decimal numbers stay numbers, with NaN for a blank. Other values become their rank among the
-        distinct ones, with -1 for a blank. Several targets give a column each.
+        distinct ones, with -1 for a blank. Several targets give a column each, and lists of labels a
+        column of zeros and ones for each label.
         """
         if not self.target:
             return None
-        labels = [
-            column.cast(float).to_torch().float()
-            if column.dtype.is_float()
-            else (column.rank("dense").fill_null(0).cast(int) - 1).to_torch()
-            for column in self.table(self.level).select(self.target)
-        ]
-        return labels[0] if len(labels) == 1 else torch.stack(labels, 1)
+        labels = [_as_labels(column) for column in self.table(self.level).select(self.target)]
+        return labels[0] if len(labels) == 1 else torch.column_stack(labels)
 
     def table(self, level: str) -> pl.DataFrame:
         """The raw columns of the `node`, `edge` or `graph` level, which may be none."""
@@ -195,7 +191,18 @@ def _series(values: Any) -> pl.Series:
 
     if isinstance(values, pl.Series):
         return values
-    return pl.Series("id", values.numpy(force=True) if isinstance(values, Tensor) else values)
+    return pl.Series("id", values.numpy(force=True) if isinstance(values, Tensor) else values, strict=False)
+
+
+def _as_labels(column: pl.Series) -> Tensor:
+    if column.dtype.is_float():
+        return column.cast(float).to_torch().float()
+    if not column.dtype.is_nested():
+        return (column.rank("dense").fill_null(0).cast(int) - 1).to_torch()
+    pairs = column.to_frame("label").with_row_index().explode("label", empty_as_null=False).drop_nulls()
+    matrix = torch.zeros(len(column), pairs["label"].n_unique())
+    matrix[pairs["index"].cast(int).to_torch(), _as_labels(pairs["label"].rank("dense"))] = 1
+    return matrix.masked_fill_(column.is_null().to_torch()[:, None], torch.nan)
 
 
 _CONVERSIONS = {

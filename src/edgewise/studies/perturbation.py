@@ -103,8 +103,8 @@ def _study(results: pl.DataFrame, settings: Settings, repeats: int) -> Study:
     columns[0][0] += " " * ("edges" in scores)
     return Study(
         "How much does the model owe to the graph?",
-        f"Test {title} of {settings.model}, trained from scratch after edges were removed or added at random: "
-        f"the mean of {repeats} repeat{'s' * (repeats > 1)}. ± is a 95% interval over the repeats.",
+        f"Test {title} of {settings.model}, trained from scratch after edges were removed or added at "
+        f"random: the mean of {repeats} repeat{'s' * (repeats > 1)}. ± is a 95% interval over the repeats.",
         results,
         pl.DataFrame({column[0]: column[1:] for column in columns}),
         [f"{name}: {_finding(dict(zip(levels, s, strict=True)), metric)}" for name, s in scores.items()],

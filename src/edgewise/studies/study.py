@@ -18,7 +18,8 @@ from edgewise.io.write import write_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STYLE = """body{font:16px/1.5 system-ui,sans-serif;color:#1d2330;max-width:56rem;margin:2rem auto;padding:0 1rem}
+_STYLE = """
+body{font:16px/1.5 system-ui,sans-serif;color:#1d2330;max-width:56rem;margin:2rem auto;padding:0 1rem}
 img{max-width:100%}table{border-collapse:collapse;font-variant-numeric:tabular-nums}
 td,th{padding:.15rem .9rem;text-align:right;border-bottom:1px solid #dde1e8}"""
 
@@ -64,9 +65,11 @@ class Study:
             return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
         rows = [each("th", self.summary.columns), *(each("td", row) for row in self.summary.rows())]
-        picture = f'<img alt="{escape(self.title)}" src="data:image/png;base64,{base64.b64encode(self._png()).decode()}">'
+        source = "data:image/png;base64," + base64.b64encode(self._png()).decode()
+        picture = f'<img alt="{escape(self.title)}" src="{source}">'
         table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
-        return f"{each('h1', [self.title])}<ul>{each('li', self.findings)}</ul>{picture}{each('p', [self.method])}{table}"
+        top = f"{each('h1', [self.title])}<ul>{each('li', self.findings)}</ul>"
+        return top + picture + each("p", [self.method]) + table
 
     def _png(self) -> bytes:
         self.figure.savefig(buffer := io.BytesIO(), format="png", dpi=150)

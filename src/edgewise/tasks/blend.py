@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 
+import torch
 from torch import Tensor
 
 _STEPS = (0.5, 0.33, 0.2, 0.1)
 _WORTHWHILE = 0.003  # the share of the cost that one more step must save
+_AS_GOOD = 1.03
 MOST_MEMBERS = 8
 
 
@@ -31,9 +33,15 @@ def temperature(cost: Callable[[float], float], rows: int) -> float:
 
 
 def weights(predictions: Sequence[Tensor], cost: Callable[[Tensor], float]) -> dict[int, float]:
-    """Start from the best model, and mix in whichever helps most for as long as one does."""
-    best, first = min((cost(each), k) for k, each in enumerate(predictions))
-    chosen, mixed = {first: 1.0}, predictions[first]
+    """Start from the best models, and mix in whichever helps most for as long as one does.
+
+    Validation rows cannot rank models that are nearly as good, so up to three of those start as equals.
+    """
+    ranked = sorted((cost(each), k) for k, each in enumerate(predictions))
+    equals = [k for value, k in ranked[:3] if value <= ranked[0][0] * _AS_GOOD or k == ranked[0][1]]
+    chosen = dict.fromkeys(equals, 1 / len(equals))
+    mixed = torch.stack([predictions[k] for k in equals]).mean(0)
+    best = cost(mixed)
     for _ in range(2 * MOST_MEMBERS):
         allowed = range(len(predictions)) if len(chosen) < MOST_MEMBERS else sorted(chosen)
         tried, k, step = min((cost(mixed.lerp(predictions[k], s)), k, s) for k in allowed for s in _STEPS)

@@ -1,6 +1,7 @@
 """A trained model: one or more members, calibrated and blended."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,12 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from edgewise.errors import InputError
 from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.tasks import blend
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.task import Task, labelled_rows
 from edgewise.tasks.trial import Candidate
+
+
+def reads_labels(settings: Settings) -> bool:
+    return bool(settings.label_inputs) or settings.model == "propagation"
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Member:
 
     @property
     def reads_labels(self) -> bool:
-        return bool(self.settings.label_inputs) or self.settings.model == "propagation"
+        return reads_labels(self.settings)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,9 @@ class Ensemble:
         objective, y = candidates[0].task.objective, candidates[0].y_validation
         heats, predictions, _ = zip(*(each.calibration() for each in candidates), strict=True)
         weights = blend.weights(predictions, lambda mixed: objective.cost(mixed, y))
+        portable = [k for k, each in enumerate(candidates) if not reads_labels(each.settings)]
+        if portable and not set(portable) & set(weights):  # a spare, for graphs without the learned nodes
+            weights[min(portable, key=lambda k: candidates[k].cost())] = 0.0
         members = []
         for k in sorted(weights, key=lambda k: -weights[k]):
             best_epoch = max((training.best_epoch for training in candidates[k].trainings), default=0)
@@ -56,9 +65,23 @@ class Ensemble:
         mixed = objective.activate(outputs, heat)
         return cls(members, objective.tuned(mixed, y), heat), mixed
 
+    @property
+    def voters(self) -> list[Member]:
+        return [member for member in self.members if member.weight]
+
+    def without_labels(self) -> Self:
+        """With only the members that can run where no label is known."""
+        members = [replace(each, weight=each.weight or 1.0) for each in self.members if not each.reads_labels]
+        if not members:
+            raise InputError(
+                "This model spreads the labels that it learned from, and this graph has none of those nodes. "
+                "Fit on this graph, or fit a network with --no-label-inputs."
+            )
+        return replace(self, members=members)
+
     def predict(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         objective, total = self.objective, torch.zeros(len(rows), self.objective.width)
-        for member in self.members:
+        for member in self.voters:
             for model in member.models:
                 outputs = task.outputs(model, member.settings, rows, known)
                 total += objective.activate(outputs, member.temperature) * (
@@ -78,6 +101,10 @@ class Ensemble:
         return replace(self, members=members)
 
     def describe(self) -> str:
-        if len(self.members) == 1:
+        if len(self.voters) == 1:
             return self.members[0].settings.model
-        return ", ".join(f"{member.weight:.0%} {member.settings.model}" for member in self.members)
+        shares: Counter[str] = Counter()
+        for member in self.voters:
+            shares[member.settings.model] += member.weight  # type: ignore[assignment]
+        parts = ", ".join(f"{share:.0%} {name}" for name, share in shares.most_common())
+        return f"a blend of {len(self.voters)} models: {parts}"

@@ -26,7 +26,7 @@ def ratio(part: np.ndarray | float, whole: np.ndarray | float) -> np.ndarray:
 def mean(values: np.ndarray | list[float]) -> float:
     """The mean of those values that are defined."""
     values = np.asarray(values, float)
-    return float(ratio(np.nansum(values), np.count_nonzero(~np.isnan(values))))
+    return float(ratio(np.nansum(values), (~np.isnan(values)).sum()))
 
 
 def class_counts(truth: np.ndarray, predicted: np.ndarray, classes: int) -> list[np.ndarray]:

@@ -30,8 +30,12 @@ class Objective:
         return cls(tuple(heads))
 
     @property
+    def targets(self) -> list[Target]:
+        return [head.target for head in self.heads]
+
+    @property
     def names(self) -> list[str]:
-        return [head.target.name for head in self.heads]
+        return [target.name for target in self.targets]
 
     @property
     def width(self) -> int:

@@ -9,12 +9,15 @@ from torch.optim.adam import adam
 from edgewise.nn import GNN
 from edgewise.settings import Settings
 
+_USUAL: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+
 
 class FusedAdam:
-    """torch's fused Adam without its `Optimizer` class, which imports the compiler: a second at each start."""
+    """torch's fused Adam without its `Optimizer` class, whose import of the compiler takes a second."""
 
     def __init__(self, groups: list[dict[str, Any]], lr: float, decoupled: bool) -> None:
-        self.param_groups, self.decoupled = [group | {"lr": lr} for group in groups], decoupled
+        self.param_groups: list[dict[str, Any]] = [group | {"lr": lr} for group in groups]
+        self.decoupled = decoupled
         self.state = {
             p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
             for group in groups
@@ -28,7 +31,7 @@ class FusedAdam:
                 means, squares, steps = map(list, zip(*(self.state[p] for p in used), strict=True))
                 adam(
                     *(used, [p.grad for p in used], means, squares, [], steps),
-                    **{"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False},
+                    **_USUAL,
                     lr=group["lr"],
                     weight_decay=group["weight_decay"],
                     decoupled_weight_decay=self.decoupled,

@@ -31,7 +31,7 @@ class Report:
     Attributes:
         metric: The score that ranks models.
         uncertainty: Half the width of a 95% interval of the test `metric`, over test rows and runs.
-        graph_helped: Whether the model beat the best baseline that reads no edge, or None if too close to tell.
+        graph_helped: Whether the model beat the best baseline that reads no edge. None if it is close.
         baselines: Each baseline's test scores.
         runs: Each run's test scores.
         rows: How many rows each part of the first run's split has.

@@ -15,7 +15,7 @@ from edgewise.graph import Split
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
 from edgewise.tasks import metrics, splits
-from edgewise.tasks.ensemble import Ensemble
+from edgewise.tasks.ensemble import Ensemble, reads_labels
 from edgewise.tasks.heads import Number
 from edgewise.tasks.report import Run, standard_errors
 from edgewise.tasks.search import Search, seconds_for
@@ -69,9 +69,10 @@ class Runner(ABC, Generic[T]):
         if settings.model != "auto" or settings.members:
             recorded = [Settings().replace(**member) for member in settings.members]
             return self._trained(recorded or [self._candidate({})], end, progress)
-        portfolio = [self._candidate(values) for values in self._portfolio()]
+        portfolio = [self._candidate(values) for values in self._affordable(self._portfolio())]
         search = Search(self._start, settings, max(end - time.monotonic(), 1e-3), progress)
-        return search.run(portfolio) + [candidate for group in baselines.values() for candidate in group]
+        found = search.run([each for each in portfolio if self._allows(each)])
+        return found + [each for group in baselines.values() for each in group if self._allows(each.settings)]
 
     def _trained(self, plan: list[Settings], end: float, progress: Progress) -> list[T]:
         candidates = [self._start(settings) for settings in plan]
@@ -79,6 +80,9 @@ class Runner(ABC, Generic[T]):
             deadline = time.monotonic() + (end - time.monotonic()) / (len(plan) - k)
             candidate.advance(1.0, deadline, within(progress, k / len(plan), (k + 1) / len(plan)))
         return candidates
+
+    def _allows(self, candidate: Settings) -> bool:
+        return self.settings.label_inputs is not False or not reads_labels(candidate)
 
     def _affordable(self, plan: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Trees take seconds and cannot be paused, so a small budget leaves them out."""
@@ -132,7 +136,7 @@ class Contest(Runner[Candidate]):
         return groups
 
     def _portfolio(self) -> list[dict[str, Any]]:
-        return self.task.portfolio(self.y)
+        return self.task.portfolio(self.known)
 
     def _start(self, settings: Settings) -> Candidate:
         return Candidate(self.task, settings, self.folds, self.y)

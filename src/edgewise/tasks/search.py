@@ -13,6 +13,7 @@ from edgewise.settings import Settings
 
 BUDGET, TRIALS = 60.0, 32
 _FIRST_LOOK = 0.2  # of a candidate's epochs
+_WITHIN_REACH = 1.35  # times the best cost
 _PROMISING = 1.05  # a variation goes on if it costs at most this much of what its parent did by then
 
 
@@ -64,6 +65,9 @@ class Search(Generic[T]):
             for k, trial in enumerate(alive):
                 behind = len(alive) - k - 1
                 self._advance(trial, share, (end - time.monotonic()) / (1 + behind * (1 - share / 2)))
+        for trial in self._ranked():  # time to spare goes first to the slow starters
+            if trial.cost() <= _WITHIN_REACH * self._ranked()[0].cost():
+                self._advance(trial, 1.0, self._left() / 3)
         self._vary()
         return self.trials
 

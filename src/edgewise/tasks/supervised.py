@@ -63,7 +63,7 @@ class Supervised(Estimator):
     def evaluate(self, graph: Any) -> Report:
         """Scores on the test rows, or else on all labelled rows, but for any that the model learned from."""
         graph, objective = self.read(graph), self.ensemble.objective
-        table = targets.columns(graph, self.task, objective.names)
+        table = self._labels(graph, objective.names)
         y = objective.encode(table.select(c.alias(n) for c, n in zip(table, objective.names, strict=True)))
         rows, raw = labelled_rows(y), graph.table(self.task)
         new = self.learned.find(graph, self._keys(graph)) < 0
@@ -104,6 +104,13 @@ class Supervised(Estimator):
         """The ways to split other than at random, and the one to use unasked."""
         return {}, None
 
+    def _labels(self, graph: Graph, target: str | Sequence[str] | None) -> pl.DataFrame:
+        return targets.columns(graph, self.task, target)
+
+    def _other_features(self) -> set[str]:
+        """The user's names of columns that reach the model under other names."""
+        return set()
+
     def _usable(self, graph: Graph) -> np.ndarray | bool:
         """A mask of the rows that can be learned from, if they have a label."""
         return True
@@ -115,7 +122,7 @@ class Supervised(Estimator):
     # Fitting
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
-        settings, table = self.settings, targets.columns(graph, self.task, self.target)
+        settings, table = self.settings, self._labels(graph, self.target)
         labelled = np.any([known(column) for column in table], 0) & self._usable(graph)
         strata = targets.strata(table.to_series(), settings.target_kind)
         others = graph.table(self.task).drop(table.columns)
@@ -138,7 +145,7 @@ class Supervised(Estimator):
             task, y = self._task(encoded, objective), objective.encode(table)
             if not k:
                 kinds = [target.kind for target in objective.targets]
-                features = {*self.schema.features, *self.schema.edge_features}
+                features = {*self.schema.features, *self.schema.edge_features, *self._other_features()}
                 notes = targets.doubts(graph, objective.targets, features, split.train)
             contest = Contest(task, settings.replace(seed=seed), split, y, strata, plan.fixed)
             prefix = f"run {k + 1} of {len(plan.runs)}: " * (len(plan.runs) > 1)

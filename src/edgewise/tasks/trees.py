@@ -10,7 +10,7 @@ from edgewise.tasks.heads import Classes, Number
 from edgewise.tasks.task import Rule, Task, labelled_rows
 
 MOST_ROWS, MOST_FEATURES, MOST_OUTPUTS = 50_000, 512, 24
-_MOST_TREES, _MOST_CELLS = 600, 4e9  # bounds on the work, which keep a fit to a few seconds
+_MOST_TREES, _MOST_CELLS = 600, 3e9  # bounds on the work, which keep a fit to a few seconds
 _ABSENT = -20.0  # the output for a class that the training rows lack
 _FIELDS = ("feature_idx", "num_threshold", "left", "right", "value")
 
@@ -29,12 +29,14 @@ class Trees(Rule):
         table = task.table(self.settings, np.concatenate([rows, validation[:MOST_ROWS]]), known)
         labels = torch.cat([known[rows], y[:MOST_ROWS]]).numpy()
         trains = np.arange(len(labels)) < len(rows)
-        trees = min(_MOST_TREES, _MOST_CELLS / (len(rows) * table.shape[1]))
+        trees = min(_MOST_TREES, _MOST_CELLS / ((len(rows) + 5000) * table.shape[1]))
         bias, grown = np.zeros(task.objective.width), []
         for head, outputs, at in task.objective.parts:
             for k, column in enumerate(labels[:, at].T):
                 first = outputs.start + k
-                booster = self._booster(isinstance(head, Number), len(rows), trees, task.objective.width)
+                booster = self._booster(
+                    isinstance(head, Number), table.shape[1], len(rows), trees, task.objective.width
+                )
                 used = np.isfinite(column) if isinstance(head, Number) else column >= 0
                 seen = np.unique(column[used & trains])
                 if isinstance(head, Classes):
@@ -71,7 +73,7 @@ class Trees(Rule):
             out[:, output] += value[node]
         return out
 
-    def _booster(self, regression: bool, rows: int, trees: float, outputs: int) -> Any:
+    def _booster(self, regression: bool, features: int, rows: int, trees: float, outputs: int) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         rounds = self.settings.epochs or int(np.clip(trees / (1 if outputs == 2 else outputs), 15, 300))
@@ -80,6 +82,7 @@ class Trees(Rule):
             max_iter=rounds,
             max_leaf_nodes=int(np.clip(rows // 100, 6, 31)),
             max_depth=8,
+            max_bins=255 if features <= 64 else 63,
             min_samples_leaf=int(np.clip(rows // 30, 2, 20)),
             l2_regularization=1.0,
             max_features=0.4,

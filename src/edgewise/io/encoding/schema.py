@@ -50,7 +50,7 @@ class Schema:
     edge_kinds: tuple[str, ...]
     directed: bool
     weighted: bool
-    reading: dict[str, bool | int | str | tuple[str, ...]]
+    reading: dict[str, bool | int | float | str | tuple[str, ...]]
 
     def __post_init__(self) -> None:
         saved.require(0 <= self.positions <= structure.POSITIONS, "too many position features")

@@ -15,6 +15,7 @@ from edgewise.settings.reading import COLUMN_KINDS
 READING = (
     *("id", "src", "dst", "weight", "time", "edge_kind", "graph_id", "smiles", "bipartite"),
     *("ignore", "column_kinds", "decimal", "date_order", "missing", "feature_count"),
+    *("points", "neighbors", "radius", "delaunay"),
 )
 
 

@@ -28,7 +28,7 @@ def candidates(graph: Graph, schema: Schema, objective: Objective, known: Tensor
     if dense and trees.suit(graph.x.shape[1], objective.width):
         contrasting.insert(0, {"model": "trees", "order": 2, "label_inputs": not few})
     if agreement(graph, objective, known) < _ALIKE:
-        return _in_turn(contrasting, smoothing, 3)
+        return _in_turn(contrasting, smoothing, 2 if dense else 0)
     return _in_turn(smoothing, contrasting, 3 if few else 1)
 
 
@@ -68,18 +68,21 @@ def _smoothing(few: bool, classes: bool) -> Plan:
 
 
 def _contrasting(dense: bool, edge_features: bool) -> Plan:
-    blocks = _BLOCKS | {"dropout": 0.2 if dense else 0.5, "epochs": 300, "patience": 60}
+    blocks = _BLOCKS | {"dropout": 0.2, "epochs": 300, "patience": 60}
+    if not dense:  # thousands of words are learned by heart within a few epochs
+        blocks |= {"dropout": 0.3, "lr": 0.003, "weight_decay": 1e-3}
     deep = {"layers": 8, "hidden": 32, "norm": "batch", "residual": "linear", "encoder": 0, "epochs": 500}
     on_edges = [blocks | {"model": "gine"}, blocks | {"model": "transformer", "attention_dropout": 0.1}]
     return [
         blocks | {"model": "sage", "layers": 2},
         *on_edges[:1] * edge_features,
-        blocks | {"model": "sage"} | deep,
-        blocks | {"model": "gcn", "hidden": 64, "layers": 3, "norm": "batch", "residual": "none", "encoder": 0},
+        *[blocks | {"model": "sage"} | deep] * dense,
+        blocks
+        | {"model": "gcn", "hidden": 64, "layers": 3, "norm": "batch", "residual": "none", "encoder": 0},
         blocks | {"model": "sage", "label_inputs": True},
         *on_edges[1:] * edge_features,
         blocks | {"model": "sage", "aggregation": "sum"},
-        blocks | {"model": "gat", "heads": 4, "attention_dropout": 0.0, "lr": 0.01, "activation": "relu"},
+        blocks | {"model": "gat", "heads": 4, "attention_dropout": 0.0, "activation": "relu"},
     ]
 
 
