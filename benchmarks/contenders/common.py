@@ -19,6 +19,13 @@ def load(path, mode=""):
     return data
 
 
+def edge_inputs(data, edge_dim, kinds):
+    """Random features and kinds for the edges, the same in every library, or None where there are none."""
+    random, m = torch.Generator().manual_seed(0), len(data.src)
+    features = torch.randn(m, edge_dim, generator=random) if edge_dim else None
+    return features, torch.randint(kinds, (m,), generator=random) if kinds > 1 else None
+
+
 class Stack(torch.nn.Module):
     """Layer, ReLU, dropout, ..., and a last layer with one head, as `edgewise.nn.GNN` is."""
 

@@ -1,12 +1,14 @@
 import edgewise as ew
-from contenders.common import load, time_step
+from contenders.common import edge_inputs, load, time_step
 from harness import serve
 
 
-def step(path, mode, layer, hidden, layers, heads=1):
+def step(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1, encoder=0):
     data = load(path, mode)
-    net = ew.nn.GNN(layer, data.in_dim, hidden, data.classes, layers, heads=heads)
-    return time_step(net, data, ew.Edges.from_pairs(data.src, data.dst, data.n))
+    features, kind = edge_inputs(data, edge_dim, kinds)
+    options = {"heads": heads, "edge_dim": edge_dim, "kinds": kinds, "encoder": encoder}
+    net = ew.nn.GNN(layer, data.in_dim, hidden, data.classes, layers, **options)
+    return time_step(net, data, ew.Edges.from_pairs(data.src, data.dst, data.n, features=features, kind=kind))
 
 
 if __name__ == "__main__":

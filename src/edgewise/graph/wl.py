@@ -46,7 +46,7 @@ def wl_distinguishes(first: Graph | Edges, second: Graph | Edges, rounds: int | 
     """Whether 1-WL proves that two graphs differ. If not, they may still differ."""
     pair = [Graph(graph.edges, graph.x) for graph in map(_as_graph, (first, second))]
     colors = np.split(wl_colors(batch(pair), rounds), [pair[0].n_nodes])
-    return not np.array_equal(*map(np.sort, colors))
+    return not np.array_equal(np.sort(colors[0]), np.sort(colors[1]))
 
 
 def _as_graph(graph: Graph | Edges) -> Graph:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from torch._C._dynamo.eval_frame import get_eval_frame_callback
 from torch.compiler import disable, is_dynamo_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,6 +15,9 @@ def eager(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
-        return (disable(function) if is_dynamo_compiling() else function)(*args, **keywords)
+        # The compiler may give up on this frame and still trace those that it calls, so ask both.
+        if is_dynamo_compiling() or get_eval_frame_callback() is not None:
+            return disable(function)(*args, **keywords)
+        return function(*args, **keywords)
 
     return cast(Function, call)

@@ -46,7 +46,7 @@ def rectified_sum(A: Matrix, z: Terms, onto: Tensor) -> Tensor:
     return narrowed((_Sum.apply if fused else _sum)(A, *wide), z.a)
 
 
-def _checked(A: Pattern, z: Terms) -> Terms:
+def _checked(A: Pattern, z: Terms) -> Any:
     """The terms as kernels take them: contiguous, and of one type."""
     check_operand(A, z.a, A.n_src, "source node")
     if z.b is not None:
