@@ -45,7 +45,7 @@ class Stack(torch.nn.Module):
 
 def stepper(net, data, graph):
     """Forward, backward and Adam, as a user's own loop has them."""
-    optimizer = torch.optim.Adam(net.parameters(), 0.01, weight_decay=5e-4, fused=_has_fused_adam())
+    optimizer = adam(net)
     labels = data.y[data.train]
 
     def step():
@@ -58,6 +58,15 @@ def stepper(net, data, graph):
 
 def time_step(net, data, graph):
     return timed(stepper(net, data, graph))
+
+
+def time_one_step(net, data, graph):
+    """The second step alone, for steps that take many seconds."""
+    step = stepper(net, data, graph)
+    step()
+    start = time.perf_counter()
+    step()
+    return {"ms": 1e3 * (time.perf_counter() - start)}
 
 
 def time_training(net, data, graph, epochs=200):
@@ -76,5 +85,5 @@ def time_training(net, data, graph, epochs=200):
     return {"ms": 1e3 * (time.perf_counter() - start), "accuracy": best[1]}
 
 
-def _has_fused_adam():
-    return torch.__version__ >= "2.4"
+def adam(net):
+    return torch.optim.Adam(net.parameters(), 0.01, weight_decay=5e-4, fused=torch.__version__ >= "2.4")

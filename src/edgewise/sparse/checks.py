@@ -52,7 +52,7 @@ def check_count(name: str, n: Any) -> int:
     return int(n)
 
 
-def check_index(name: str, values: Any, n: int) -> Tensor:
+def check_index(name: str, values: Any, n: int, each: str = "Edge") -> Tensor:
     """An int32 copy of `values`, each of which must be a whole number below `n`."""
     index = as_tensor(name, values).detach()
     if index.ndim != 1 or index.dtype == torch.bool:
@@ -63,7 +63,7 @@ def check_index(name: str, values: Any, n: int) -> Tensor:
         if bad.any():
             edge = int(bad.nonzero()[0])
             raise InputError(
-                f"Edge {edge} has {name} {index[edge].item()}; it must be a whole number from 0 to {n - 1}."
+                f"{each} {edge} has {name} {index[edge].item()}; it must be a whole number from 0 to {n - 1}."
             )
     return index.to(torch.int32, copy=True, memory_format=torch.contiguous_format)
 

@@ -32,6 +32,7 @@ class Edges:
         kind: A whole number per edge.
         offsets: In a batch, the first node of each graph and then the node count.
         origin: In a block, the whole graph's edges and the node there that each source is.
+        stand_ins: Whether the weights only say how many of the whole graph's edges each one stands for.
     """
 
     matrix: Matrix
@@ -39,6 +40,7 @@ class Edges:
     kind: Tensor | None = None
     offsets: Tensor | None = None
     origin: tuple[Edges, Tensor] | None = None
+    stand_ins: bool = False
     _memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -153,7 +155,7 @@ class Edges:
 
     def max(self, x: Tensor) -> Tensor:
         """The largest `x[j]` for each feature."""
-        if self.matrix.values is not None:
+        if self.matrix.values is not None and not self.stand_ins:
             raise InputError("max and min cannot use edge weights. Drop them with edges.unweighted().")
         return maximum(self.pattern, x)
 
@@ -319,11 +321,18 @@ class Edges:
     @remembered
     def incoming(self) -> Edges:
         """Edges from each edge to its destination, with its weight: what `reduce` runs on."""
-        return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values))
+        return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values), stand_ins=self.stand_ins)
 
     def block(self, pattern: Pattern, entries: Tensor, sources: Tensor) -> Edges:
         """The edges at `entries`, renumbered as `pattern`, whose sources are these nodes."""
         return replace(self._gather(pattern, entries), offsets=None, origin=(self, sources))
+
+    def standing_for(self, counts: Tensor, shares: Tensor) -> Edges:
+        """A sample in which each edge stands for so many, which are these shares of its destination's."""
+        edges = replace(self._scaled(counts), stand_ins=self.matrix.values is None)
+        if edges.stand_ins:
+            edges._memo["averaging",] = self._reweighted(shares)
+        return edges
 
     def to(self, device: torch.device | str) -> Edges:
         """The same edges on another device."""
@@ -337,7 +346,8 @@ class Edges:
         if src is self.pattern.src:
             return self
         matrix = Matrix(Pattern(move(self.pattern.indptr), src, self.n_src), move(self.matrix.values))
-        return Edges(matrix, move(self.features), move(self.kind), move(self.offsets), self.origin)
+        features, kind, offsets = map(move, (self.features, self.kind, self.offsets))
+        return replace(self, matrix=matrix, features=features, kind=kind, offsets=offsets)
 
     @remembered
     def refuse_negative_weights(self) -> None:
@@ -380,7 +390,7 @@ class Edges:
         return spmm(Matrix(self.pattern.edges_to_dst()), self.matrix.values.to(dtype))
 
     def _reweighted(self, weight: Tensor | None) -> Edges:
-        return replace(self, matrix=Matrix(self.pattern, weight))
+        return replace(self, matrix=Matrix(self.pattern, weight), stand_ins=False)
 
     def _scaled(self, factor: Tensor) -> Edges:
         return self._reweighted(factor if self.matrix.values is None else factor * self.matrix.values)

@@ -1,0 +1,29 @@
+import dgl
+import torch
+from torch.nn.functional import dropout
+
+from contenders.common import Stack, load
+from contenders.in_dgl import LAYERS
+from contenders.sampled import time_epoch
+from harness import serve
+
+
+def epoch(path, mode, fanout, batch_size, hidden):
+    data = load(path)
+    graph = dgl.graph((data.src, data.dst), num_nodes=data.n).formats("csc")
+    net = Stack(LAYERS["sage"], None, data, hidden, len(fanout))
+    sampler = dgl.dataloading.NeighborSampler(fanout, fused=mode == "fused")
+
+    def batches():
+        for seeds in data.train[torch.randperm(len(data.train))].split(batch_size):
+            nodes, seeds, blocks = sampler.sample(graph, seeds)
+            x = data.x.index_select(0, nodes)
+            for layer, block in zip(net.layers[:-1], blocks, strict=False):
+                x = dropout(layer(block, x).relu(), 0.5)
+            yield net.layers[-1](blocks[-1], x), seeds
+
+    return time_epoch(net, data, batches)
+
+
+if __name__ == "__main__":
+    serve({"epoch": epoch})
