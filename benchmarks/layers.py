@@ -42,7 +42,7 @@ def rows(words, modes):
             job = {"path": saved(graph), "layer": layer, "hidden": hidden, "layers": layers, **options}
             ours = fastest("edgewise", ["dense" if large else "sparse features"], **job)
             tried = [mode for mode in pyg_modes(name, layer, large) if not modes or mode in modes]
-            pyg = fastest("pyg", tried, **job)
+            pyg = fastest("pyg", tried, once=large, **job)
             theirs = (
                 (f"{cell(pyg, large)} ({pyg['mode']})", f"**{pyg['ms'] / ours['ms']:.1f}×**")
                 if pyg

@@ -5,7 +5,7 @@ from torch.nn.functional import dropout
 from torch_geometric import nn
 from torch_geometric.utils import add_self_loops, to_torch_csr_tensor
 
-from contenders.common import Stack, edge_inputs, load, time_step, time_training
+from contenders.common import Stack, edge_inputs, load, time_one_step, time_step, time_training
 from harness import serve
 
 
@@ -65,5 +65,9 @@ def build(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1, encod
     return torch.compile(net) if "compiled" in mode else net, data, graph
 
 
+def step(once=False, **arguments):
+    return (time_one_step if once else time_step)(*build(**arguments))
+
+
 if __name__ == "__main__":
-    serve({"step": lambda **a: time_step(*build(**a)), "training": lambda **a: time_training(*build(**a))})
+    serve({"step": step, "training": lambda **a: time_training(*build(**a))})

@@ -72,13 +72,14 @@ class _AlmeidaPineda(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise EdgewiseError("The recurrent layer has first derivatives only.")
-        with torch.enable_grad():
-            out = ctx.F(h := ctx.saved_tensors[0].detach().requires_grad_())
 
         def step(z: Tensor) -> Tensor:
             return blend(1, torch.autograd.grad(out, h, z, retain_graph=True)[0], 1, grad)
 
-        return ctx.solver.iterate(step, grad), None, None, None
+        with torch.autocast(grad.device.type, enabled=False):
+            with torch.enable_grad():
+                out = ctx.F(h := ctx.saved_tensors[0].detach().requires_grad_())
+            return ctx.solver.iterate(step, grad), None, None, None
 
 
 def _largest(x: Tensor) -> float:

@@ -46,12 +46,13 @@ class Poly(nn.Module):
         # Clenshaw's rule, from the highest degree down, so that the edges carry only rows of the output.
         edges.refuse_block("A polynomial filter")
         minus_S, (*weights, last) = _minus_shift(edges, self.lambda_max), self.weight.unbind()
-        h, before = linear(x, last), None
+        h, before = linear(x, last, None if weights else self.bias), None
         for k in reversed(range(len(weights))):
             (a, b, _), (_, _, c) = self.recurrence[k : k + 2]
-            raised = blend(1, blend(-a, minus_S.sum(h), -c, before), b, h)
+            moved = minus_S.sum(h, onto=None if k else self.bias / -a)  # the bias joins the last sum
+            raised = blend(1, blend(-a, moved, -c, before), b, h)
             h, before = linear(x, weights[k], raised), h
-        return blend(1, h, 1, self.bias.to(h.dtype).expand_as(h))
+        return h
 
     def response(self) -> tuple[Tensor, Tensor]:
         """Eigenvalues up to `λ_max`, and the gain at each, with a column per pair of input and output."""

@@ -42,7 +42,7 @@ class Spectral(nn.Module):
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         h, (components, U, U_t, space, _) = self.linear(x), self._own_basis(edges)
         flat = components.reversed().sum(self.gain[0] * components.sum(h), onto=self.bias)
-        return linear(U, self.gain[space] * linear(U_t, h.to(U.dtype)), flat)
+        return linear(U, self.gain.index_select(0, space) * linear(U_t, h.to(U.dtype)), flat)
 
     def response(self) -> tuple[Tensor, Tensor]:
         """The distinct eigenvalues, and the gain at each, with a column for each output."""
