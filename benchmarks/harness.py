@@ -11,9 +11,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 DGL_PYTHON = os.environ.get("DGL_PYTHON", str(HERE.parent / ".peers/dgl/bin/python"))
-# The contenders that have an environment of their own.
+# The other contenders that have an environment of their own.
 PYTHONS = {
-    "dgl": DGL_PYTHON,
     "pecanpy": os.environ.get("PECANPY_PYTHON", str(HERE.parent / ".peers/pecanpy/bin/python")),
     "pyg_walks": os.environ.get("PYG_PYTHON", str(HERE.parent / ".peers/pyg/bin/python")),
 }
@@ -23,7 +22,7 @@ KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 
 def run(library, job, environment=None, **arguments):
     """What `contenders/in_<library>.py` reports for one job, or None if it cannot run."""
-    python = DGL_PYTHON if library.startswith("dgl") else sys.executable
+    python = DGL_PYTHON if library.startswith("dgl") else PYTHONS.get(library, sys.executable)
     if not Path(python).exists():
         print(f"  {library}: not installed", file=sys.stderr)
         return None

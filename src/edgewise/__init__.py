@@ -10,15 +10,27 @@ if TYPE_CHECKING:
     from edgewise.io import read
     from edgewise.settings import Settings
     from edgewise.sparse import Edges
-    from edgewise.tasks import GraphPredictor, NodePredictor, load
+    from edgewise.tasks import (
+        Clusterer,
+        EdgePredictor,
+        Embedder,
+        GraphPredictor,
+        LinkPredictor,
+        NodePredictor,
+        load,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
+    "Clusterer",
+    "EdgePredictor",
     "Edges",
     "EdgewiseError",
+    "Embedder",
     "Graph",
     "GraphPredictor",
     "InputError",
+    "LinkPredictor",
     "NodePredictor",
     "Settings",
     "Split",
@@ -40,7 +52,15 @@ _EXPORTS = {
     "nn": (),
     "io": ("read",),
     "sampling": (),
-    "tasks": ("GraphPredictor", "NodePredictor", "load"),
+    "tasks": (
+        "Clusterer",
+        "Embedder",
+        "EdgePredictor",
+        "LinkPredictor",
+        "GraphPredictor",
+        "NodePredictor",
+        "load",
+    ),
     "studies": (),
 }
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from edgewise import __version__
-from edgewise.cli import doctor, fit, inspect, study, use
+from edgewise.cli import doctor, embed, fit, inspect, study, use
 from edgewise.errors import EdgewiseError, EdgewiseWarning
 
 app = App(
@@ -18,7 +18,7 @@ app = App(
     help_format="markdown",
     suppress_keyboard_interrupt=False,
 )
-for command in inspect.inspect, fit.app, use.predict, use.evaluate, study.app, doctor.doctor:
+for command in inspect.inspect, fit.app, use.predict, use.evaluate, embed.embed, study.app, doctor.doctor:
     app.command(command)
 
 

@@ -17,6 +17,7 @@ from edgewise.cli.options import (
     settings_of,
     show,
 )
+from edgewise.errors import InputError
 from edgewise.files import replacing
 from edgewise.progress import announcing
 from edgewise.settings import Settings
@@ -26,8 +27,10 @@ app = App(name="fit", help="Train a model, and score it beside simple baselines.
 # Each task that predicts a column, with its line of help.
 SUPERVISED = {
     "node": "Predict a column of the node table. Nodes with a blank label are the ones to predict.",
+    "edge": "Predict a column of the edge table. Rows with a blank label are the ones to predict.",
     "graph": "Predict a column for each graph of a collection, such as a table of molecules.",
 }
+OTHERS = {"link": "Predict which pairs of nodes will be linked, or recommend items to users."}
 
 
 def command(task: str) -> Any:
@@ -56,6 +59,8 @@ def command(task: str) -> Any:
             save_config: Write the settings that repeat the chosen model exactly to this TOML file.
             json: Print one JSON object instead of text.
         """
+        if target and task not in SUPERVISED:
+            raise InputError(f"`fit {task}` predicts no column, so it takes no --target.")
         settings = settings_of(flags, config)
         for path in output, predictions, save_config:
             check_apart(path, reading, data)
@@ -68,7 +73,7 @@ def command(task: str) -> Any:
         columns = {"target": target[0] if len(target) == 1 else target} if target else {}
         model = estimator_of(task)(**columns, settings=settings, progress=True)
         with announcing():
-            graph = io.read(data, reading)
+            graph = model.read_to_fit(data, reading)
         for note in graph.notes:
             print(note, file=sys.stderr)
         show(model.fit(graph).report, json)
@@ -85,5 +90,6 @@ def command(task: str) -> Any:
     return fit
 
 
-for name, summary in SUPERVISED.items():
+for name, summary in (SUPERVISED | OTHERS).items():
     app.command(command(name), name=name, help=summary)
+app.command(command("cluster"), name="cluster", help="Group the nodes. Any --target is only scored against.")

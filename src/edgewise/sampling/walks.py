@@ -1,4 +1,4 @@
-"""Random walks: uniform, by weight, or with node2vec's memory of the step before (Grover and Leskovec, 2016)."""
+"""Random walks: uniform, by weight, or biased as node2vec's are (Grover and Leskovec, 2016)."""
 
 from collections.abc import Callable
 from math import isfinite

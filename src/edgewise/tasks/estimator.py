@@ -25,7 +25,11 @@ from edgewise.tasks.task import CUSTOM
 # Each task's module and class. A model file names a task, and never anything to import.
 ESTIMATORS = {
     "node": ("node", "NodePredictor"),
+    "edge": ("edge", "EdgePredictor"),
+    "link": ("link", "LinkPredictor"),
     "graph": ("graphs", "GraphPredictor"),
+    "cluster": ("cluster", "Clusterer"),
+    "embed": ("embed", "Embedder"),
 }
 
 # The settings that only some tasks have a use for. The others refuse them.
@@ -82,7 +86,7 @@ class Estimator(ABC):
 
     def fit(self, graph: Any) -> Self:
         """Train and score on a `Graph`, or on anything that `read` takes. The first run's model is kept."""
-        graph, start, self._report = read(graph), time.perf_counter(), None
+        graph, start, self._report = self.read_to_fit(graph), time.perf_counter(), None
         try:
             with (
                 showing(self.progress) as progress,
@@ -95,6 +99,10 @@ class Estimator(ABC):
             raise
         report.seconds, self._report = time.perf_counter() - start, report
         return self
+
+    def read_to_fit(self, data: Any, options: ReadOptions | None = None) -> Graph:
+        """`data`, as `fit` reads it."""
+        return read(data, options)
 
     def read(self, data: Any, options: ReadOptions | None = None) -> Graph:
         """`data`, read as the fitted data was unless `options` say otherwise."""

@@ -41,9 +41,13 @@ def draw(report: Inspection) -> Figure:
     return figure
 
 
-def save(figure: Figure, path: str | os.PathLike[str]) -> None:
+def check_picture(path: str | os.PathLike[str]) -> None:
     if Path(path).suffix[1:].lower() not in {"png", "svg", "pdf", "jpg"} & set(FigureCanvasBase.filetypes):
         raise InputError(f"Cannot tell which format {path} should have. End its name in .png, .svg or .pdf.")
+
+
+def save(figure: Figure, path: str | os.PathLike[str]) -> None:
+    check_picture(path)
     with replacing(path) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(scratch, dpi=130)

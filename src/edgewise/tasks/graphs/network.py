@@ -11,6 +11,7 @@ from edgewise.nn import Linear, Readout, dropout
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks import networks
+from edgewise.tasks.graphs.fused import fuse
 
 
 class GraphNetwork(nn.Module):
@@ -27,7 +28,7 @@ class GraphNetwork(nn.Module):
             raise InputError("A model of graphs needs a decoder of at least 1, after its readout.")
         widths = [chosen.hidden] * (chosen.decoder - 1) + [out_dim]
         body = settings.replace(decoder=1, dropout=0.0)
-        self.stack = networks.network(body, layer, in_dim, widths[0], schema.edge_width, schema.kinds)
+        self.stack = fuse(networks.network(body, layer, in_dim, widths[0], schema.edge_width, schema.kinds))
         self.readout = Readout(chosen.readout, len(self._first_map.weight))
         self.maps = nn.ModuleList(Linear(chosen.hidden, width) for width in widths[1:])
         self.dropout = chosen.dropout

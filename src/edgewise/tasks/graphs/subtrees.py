@@ -4,9 +4,6 @@ A graph has the feature "at least k nodes of colour c" for each colour of each r
 two graphs is the overlap of their histograms, and no matrix of all pairs of graphs is needed.
 """
 
-import warnings
-from typing import Any
-
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -14,13 +11,12 @@ from torch import Tensor
 
 from edgewise.graph import Graph
 from edgewise.tasks.graphs import colours
-from edgewise.tasks.heads import Classes, Head, Number
+from edgewise.tasks.regression import regress
 from edgewise.tasks.task import Rule, Task, labelled_rows
 
 ROUNDS = 4
 _PENALTIES = (1.0, 0.1, 0.01)
 _MOST_FEATURES = 1 << 18
-_ABSENT = -20.0
 
 
 class Subtrees(Rule):
@@ -31,8 +27,6 @@ class Subtrees(Rule):
     bias: Tensor
 
     def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
-        from threadpoolctl import threadpool_limits
-
         graph, rows = task.graph, labelled_rows(known)
         self.register_buffer("node_columns", colours.discrete(graph.x))
         self.register_buffer("edge_columns", colours.discrete(graph.edges.features))
@@ -44,8 +38,7 @@ class Subtrees(Rule):
         for head, _, at in task.objective.parts:
             best = np.inf, 0, 0
             for penalty in _PENALTIES if len(validation) else _PENALTIES[1:2]:
-                with threadpool_limits(1):
-                    weight, bias = _linear(head, train, known[rows, at].numpy(), penalty)
+                weight, bias = regress(head, train, known[rows, at].numpy(), penalty)
                 loss = float(head.loss(torch.from_numpy(check @ weight + bias).float(), y[:, at]))
                 if loss >= best[0]:
                     break
@@ -86,30 +79,3 @@ class Subtrees(Rule):
         found = np.append(vocabulary, 0)[at] == tokens
         values = np.bincount(owners)[owners[found]] ** -0.5
         return csr_array((values, (owners[found], at[found])), (len(rows), len(vocabulary) + 1))
-
-
-def _linear(head: Head, x: csr_array, y: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and biases of ridge or logistic regression, for each output of one target."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    weight, bias = np.zeros((x.shape[1], head.target.width)), np.zeros(head.target.width)
-    used = ~np.isnan(y[:, 0])
-    for k, column in enumerate(y[used].T):
-        seen = np.unique(column)
-        places: Any = [k]
-        if isinstance(head, Classes):
-            places = seen.astype(int)
-            bias[:] = _ABSENT
-            bias[places] = 0
-        if len(seen) < 2:
-            bias[k] += 0 if isinstance(head, Classes) else float(head.outputs(torch.tensor(seen.sum())))
-            continue
-        model = Ridge(penalty, solver="sparse_cg", tol=1e-3)
-        if not isinstance(head, Number):
-            model = LogisticRegression(C=10 / penalty, tol=1e-4, max_iter=100)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(x[used], column.astype(float))
-        fitted = np.atleast_2d(model.coef_)  # of two classes, the second alone has weights
-        weight[:, places[-len(fitted) :]], bias[places[-len(fitted) :]] = fitted.T, model.intercept_
-    return weight, bias

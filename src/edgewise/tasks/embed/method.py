@@ -1,0 +1,114 @@
+"""What embedding and clustering share: a method that learns from a graph without labels."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from edgewise.graph import Graph
+from edgewise.io.encoding import Schema
+from edgewise.progress import Progress, silent
+from edgewise.settings import Settings
+from edgewise.settings.recipes import with_recipe
+from edgewise.sparse import Edges
+from edgewise.tasks import networks
+from edgewise.tasks.loop import Randomness, Training
+
+
+class Clock(NamedTuple):
+    """When to stop, and whom to tell how far it has got."""
+
+    deadline: float = math.inf
+    progress: Progress = silent
+
+    @property
+    def late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+
+class Method(nn.Module, ABC):
+    """Gives a row or a cluster for each node of an encoded graph. What it learns is plain arrays.
+
+    After `fit`, its `settings` repeat the result exactly, even if the clock cut it short.
+    """
+
+    recipe: ClassVar[Mapping[str, Any]] = {}
+    """Each setting that it uses, with its default."""
+
+    inductive = True
+    """Whether it can `run` on another graph. If not, its result is kept as a table."""
+
+    def __init__(self, settings: Settings, schema: Schema, layer: networks.Layer | None = None) -> None:
+        super().__init__()
+        self.settings, self.schema, self.layer = settings.filled(self.recipe), schema, [layer]
+
+    @abstractmethod
+    def fit(self, graph: Graph, clock: Clock) -> Tensor: ...
+
+    def run(self, graph: Graph) -> Tensor:
+        raise NotImplementedError
+
+    def keep(self, **arrays: Any) -> None:
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.as_tensor(array))
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> Any:
+        for name, array in state_dict.items():  # their shapes depend on what was learned
+            path, _, leaf = name.rpartition(".")
+            if isinstance(owner := self.get_submodule(path), Method):
+                owner.keep(**{leaf: array})
+        return super().load_state_dict(state_dict)
+
+
+class Network(Method):
+    """A stack of layers that the one training loop fits to a loss of its own outputs."""
+
+    recipe: ClassVar[Mapping[str, Any]] = dict.fromkeys(
+        (*networks.KEYWORDS, "hidden", "positional", "positional_dim", "optimizer", "lr", "weight_decay")
+    ) | dict.fromkeys(("first_decay", "layer_decay", "epochs", "schedule", "stop_at"))
+    net: nn.Module
+
+    @abstractmethod
+    def loss(self, x: Tensor, edges: Edges) -> Tensor: ...
+
+    def build(self, model: str, out_dim: int) -> None:
+        schema, settings = self.schema, with_recipe(self.settings.replace(model=model), sparse=True)
+        self.training_settings, self.randomness = settings, Randomness(settings.seed, settings.device)
+        widths = networks.in_width(schema.width, settings), out_dim, schema.edge_width, schema.kinds
+        with self.randomness():
+            self.net = networks.network(settings, self.layer[0], *widths)
+
+    def learn(self, graph: Graph, clock: Clock) -> None:
+        inputs, loss = self._inputs(graph), self.loss
+
+        class Lesson:
+            def losses(self) -> Iterator[Tensor]:
+                yield loss(*inputs)
+
+            def validate(self) -> None:
+                return None
+
+        training = Training(self.net, Lesson(), self.training_settings, self.randomness)
+        while not training.finished:
+            training.step()
+            epoch = len(training.history)
+            clock.progress(f"{self.settings.model}, epoch {epoch}", epoch / training.epochs)
+            if clock.late and not training.finished:
+                self.settings = self.settings.replace(stop_at=epoch)
+                break
+        training.result()
+
+    def outputs(self, graph: Graph) -> Tensor:
+        with torch.no_grad():
+            return self.net.eval()(*self._inputs(graph)).cpu()
+
+    def _inputs(self, graph: Graph) -> tuple[Tensor, Edges]:
+        device = self.settings.device
+        self.net.to(device)
+        return networks.inputs(graph, self.settings).to(device), graph.edges.to(device)
