@@ -59,7 +59,7 @@ def command(task: str) -> Any:
             save_config: Write the settings that repeat the chosen model exactly to this TOML file.
             json: Print one JSON object instead of text.
         """
-        if target and task not in SUPERVISED:
+        if target and task in OTHERS:
             raise InputError(f"`fit {task}` predicts no column, so it takes no --target.")
         settings = settings_of(flags, config)
         for path in output, predictions, save_config:
