@@ -55,7 +55,9 @@ class Negatives:
 
 @Kernel
 def _skip_barred() -> Callable[..., None]:
-    def run(part: int, parts: int, indptr: Array, strangers_before: Array, nodes: Array, picks: Array) -> None:
+    def run(
+        part: int, parts: int, indptr: Array, strangers_before: Array, nodes: Array, picks: Array
+    ) -> None:
         start, stop = share(len(nodes), part, parts)
         for k in range(start, stop):
             first = low = indptr[nodes[k]]

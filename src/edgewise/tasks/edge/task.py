@@ -1,0 +1,226 @@
+"""The edge task's inputs, batches and baselines."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edgewise.errors import InputError
+from edgewise.graph import Graph
+from edgewise.io.encoding import Schema
+from edgewise.sampling import receptive_field
+from edgewise.settings import Settings
+from edgewise.sparse import Edges
+from edgewise.sparse.features import densified, take_rows
+from edgewise.tasks import networks, trees
+from edgewise.tasks.edge.averages import Averages
+from edgewise.tasks.edge.history import COUNTS, GROUPS, History, days
+from edgewise.tasks.edge.network import EdgeNetwork
+from edgewise.tasks.edge.snapshots import Snapshots
+from edgewise.tasks.link import paths
+from edgewise.tasks.networks import Layer
+from edgewise.tasks.node.task import first_columns, own_width
+from edgewise.tasks.run import NO_GRAPH
+from edgewise.tasks.task import Batch, Constant, Feed, Task
+
+_RECIPE = {"hidden": 32, "dropout": 0.2, "lr": 0.01, "weight_decay": 1e-4, "patience": 20}
+_STEPS, _STEP_ROWS = 8, 2048  # an epoch without times has at most so many steps, of at least so many rows
+_CLOCK = 4
+_WIDEST = 64  # features of a node, or of the other rows, beyond which trees get no means of them
+
+
+class _Part(NamedTuple):
+    """The rows at the positions `at`, with what the network needs of their snapshot."""
+
+    at: Tensor
+    x: Tensor
+    edges: Any
+    ends: list[Edges]
+    row: Tensor
+
+
+class EdgeTask(Task):
+    rules = {"constant": Constant, "trees": trees.Trees, "averages": Averages}  # noqa: RUF012
+    fitting = True
+
+    @classmethod
+    def network(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
+        hidden, blind = int(settings.hidden or 1), settings.model == "mlp"
+        in_dim = networks.in_width(own_width(schema) if blind else schema.width, settings)
+        stack = networks.network(settings, layer, in_dim, hidden, schema.edge_width, schema.kinds)
+        row_dim = _row_width(schema) + (COUNTS + 1) * (not blind)
+        row_dim += GROUPS * (out_dim + 1) * bool(settings.label_inputs)
+        return EdgeNetwork(stack, hidden, row_dim, out_dim, settings.dropout or 0.0)
+
+    def completed(self, settings: Settings) -> Settings:
+        if settings.consistency:
+            raise InputError("The edge task has no use for `consistency`. Leave it out.")
+        if settings.model in self.rules:
+            return settings.replace(label_inputs=True) if settings.model == "averages" else settings
+        rows = len(self.graph.rows)
+        epochs = int(np.clip(8000 / max(rows, 1) ** 0.5, 30, 200))
+        return super().completed(settings.filled(_RECIPE | {"epochs": epochs}))
+
+    def feed(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
+        """In training, a step for each part in random order. Otherwise one batch."""
+        described = self._described(settings, rows, known, settings.model != "mlp")
+        parts = list(self._parts(settings, rows, torch.from_numpy(described), net.stack.hops))
+
+        def batches() -> Iterator[Batch]:
+            if net.training:
+                for k in torch.randperm(len(parts)).tolist():
+                    yield Batch(net(*parts[k][1:]), parts[k].at)
+            else:
+                outputs = torch.cat([net(*part[1:]) for part in parts])
+                yield Batch(outputs[torch.cat([part.at for part in parts]).argsort()])
+
+        return batches
+
+    def table(self, settings: Settings, rows: np.ndarray, known: Tensor) -> np.ndarray:
+        """The row and its ends' own features; then the history, and their means over each hop."""
+        table, hops, own = self.graph.rows, settings.order or 0, self._own_features
+        ends = [torch.from_numpy(nodes[rows]).long() for nodes in (table.src, table.dst)]
+        columns = [self._described(settings, rows, known, bool(hops))]
+        if own.shape[1] <= trees.MOST_FEATURES:
+            at_src, at_dst = (densified(take_rows(own, nodes)).numpy() for nodes in ends)
+            columns += [at_src, at_dst, *[at_src - at_dst] * (own.shape[1] <= _WIDEST)]
+        if hops:
+            columns += [self._usual[rows], self._around(rows, ends, hops)]
+        return np.hstack(columns)
+
+    def baselines(self) -> dict[str, list[dict[str, Any]]]:
+        schema, dated = self.schema, self._dated
+        featured = own_width(schema) > len(schema.types) or _row_width(schema) > _CLOCK or dated
+        blind = [{"model": "mlp", "patience": 10}, *[{"model": "trees"}] * self._suits_trees]
+        return ({NO_GRAPH: blind} if featured else {}) | {"node averages": [{"model": "averages"}]}
+
+    def portfolio(self, known: Tensor) -> list[dict[str, Any]]:
+        labels = {"label_inputs": self.objective.width <= trees.MOST_OUTPUTS}
+        reader = "gine" if self.schema.edge_width else "gcn"
+        return [
+            *[{"model": "trees", "order": 1} | labels] * self._suits_trees,
+            {"model": "sage"} | labels,
+            {"model": "sage", "hidden": 64},
+            {"model": "mlp"} | labels,
+            {"model": reader, "norm": "layer", "residual": "linear"} | labels,
+            *[{"model": "trees", "order": 2}] * self._suits_trees,
+        ]
+
+    def label_means(self, known: Tensor) -> np.ndarray:
+        """For every row, its groups' mean of the known labels of other rows, and how many those are."""
+        ideal, present = self.objective.ideal(known)
+        key = present.any(1).numpy().tobytes()
+        if key not in self._memo:
+            self._memo[key] = self.history.labels(ideal.numpy(), present.any(1).numpy())
+        return self._memo[key]
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.graph.rows, 0 if self.fitting else None)
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.graph, self.schema, self.history.rank)
+
+    @cached_property
+    def _memo(self) -> dict[Any, Any]:
+        """What the candidates of a search share."""
+        return {}
+
+    @property
+    def _suits_trees(self) -> bool:
+        return trees.suit(_row_width(self.schema) + own_width(self.schema), self.objective.width)
+
+    @property
+    def _dated(self) -> bool:
+        return self.graph.rows.time is not None and self.graph.rows.time.dtype.kind == "M"
+
+    @cached_property
+    def _own_features(self) -> Tensor:
+        assert self.graph.x is not None
+        return first_columns(self.graph.x, own_width(self.schema))
+
+    @cached_property
+    def _row_features(self) -> np.ndarray:
+        """A row's encoded columns, weight and kind, and then its time of day and of the week."""
+        rows, schema = self.graph.rows, self.schema
+        columns = [rows.features] if schema.edge_width else []
+        if schema.weighted:
+            columns.append(np.arcsinh(np.asarray(rows.weight))[:, None])
+        if schema.edge_kinds:
+            columns.append(np.asarray(rows.kind)[:, None] == np.arange(_kind_width(schema)))
+        clock = np.zeros((len(rows), _CLOCK))
+        if self._dated:
+            angles = 2 * np.pi * (days(np.asarray(rows.time))[:, None] / [1, 7] % 1)
+            clock = np.hstack([np.sin(angles), np.cos(angles)])
+        return np.hstack([*columns, clock], dtype=np.float32)
+
+    @cached_property
+    def _structure(self) -> np.ndarray:
+        """The history's counts, and the logarithm of the ends' common neighbours."""
+        table, common = self.graph.rows, np.zeros(len(self.graph.rows), np.float32)
+        for size, at in self.snapshots.of(np.arange(len(table))):
+            seen = table if size < 0 else table.take(np.flatnonzero(self.snapshots.rank < size))
+            ends = (torch.from_numpy(nodes[at]).long() for nodes in (table.src, table.dst))
+            common[at] = paths.common_neighbors(
+                paths.simple(seen.src, seen.dst, table.n_nodes), *ends
+            ).degree()
+        return np.column_stack([self.history.counts() / 2, np.log1p(common)])
+
+    @cached_property
+    def _usual(self) -> np.ndarray:
+        """How a row's features differ from those of its source's rows, and of its destination's."""
+        own = self._row_features[:, : min(_row_width(self.schema) - _CLOCK, _WIDEST)]
+        means = self.history.means(own, groups=2)
+        return np.hstack([means, np.tile(own, 2) - means])
+
+    def _around(self, rows: np.ndarray, ends: list[Tensor], hops: int) -> np.ndarray:
+        """Each end's mean of its neighbours' own features, at each hop."""
+        own = self._own_features
+        own = densified(own) if own.shape[1] <= _WIDEST else torch.zeros(len(own), 0)
+        out = torch.zeros(len(rows), hops, 2, own.shape[1])
+        for size, at in self.snapshots.of(rows) if own.shape[1] else ():
+            edges, spread = self.snapshots[size].edges.unweighted(), own
+            for hop in range(hops):
+                spread = edges.mean(spread)
+                out[at, hop] = torch.stack([spread[nodes[at]] for nodes in ends], 1)
+        return out.flatten(1).numpy()
+
+    def _described(self, settings: Settings, rows: np.ndarray, known: Tensor, structure: bool) -> np.ndarray:
+        columns = [self._row_features, *([self._structure] if structure else [])]
+        columns += [self.label_means(known)] if settings.label_inputs else []
+        return np.hstack([each[rows] for each in columns])
+
+    def _parts(self, settings: Settings, rows: np.ndarray, row: Tensor, hops: int | None) -> Iterator[_Part]:
+        table, device, blind = self.graph.rows, self.device, settings.model == "mlp"
+        most = settings.batch_size or max(_STEP_ROWS, -(-len(rows) // _STEPS))
+        for size, every in [(-1, np.arange(len(rows)))] if blind else self.snapshots.of(rows):
+            graph = self.graph.with_features(self._own_features) if blind else self.snapshots[size]
+            x, edges = self._inputs(graph, settings, size), graph.edges.to(device)
+            for at in np.array_split(np.random.default_rng(0).permutation(every), -(-len(every) // most)):
+                ends = np.stack([table.src[rows[at]], table.dst[rows[at]]])
+                nodes, place = np.unique(ends, return_inverse=True)
+                inputs, blocks, count = x, edges, table.n_nodes
+                if hops is not None and 2 * len(nodes) < count:  # few enough to pay for blocks of their own
+                    field, found = receptive_field(edges, torch.from_numpy(nodes).long().to(device), hops)
+                    ends, count, inputs = place.reshape(2, -1), len(nodes), take_rows(x, field)
+                    blocks = found or Edges.from_pairs([], [], count).to(device)
+                maps = [Edges.from_csr(np.arange(len(at) + 1), end, count).to(device) for end in ends]
+                yield _Part(torch.from_numpy(at).to(device), inputs, blocks, maps, row[at].to(device))
+
+    def _inputs(self, graph: Graph, settings: Settings, size: int) -> Tensor:
+        key = size, settings.model == "mlp", settings.positional, settings.positional_dim
+        if key not in self._memo:
+            self._memo[key] = networks.inputs(graph, settings).to(self.device)
+        return self._memo[key]
+
+
+def _kind_width(schema: Schema) -> int:
+    return min(len(schema.edge_kinds), _WIDEST)
+
+
+def _row_width(schema: Schema) -> int:
+    return schema.edge_width + schema.weighted + _kind_width(schema) + _CLOCK

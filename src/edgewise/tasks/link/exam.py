@@ -1,0 +1,84 @@
+"""`Exam`: held-out links, as many non-links, and the scores that a model gets on them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from edgewise.errors import InputError
+from edgewise.sampling import Negatives
+from edgewise.tasks import metrics
+from edgewise.tasks.link.ensemble import Ensemble
+from edgewise.tasks.link.ranking import Ranking
+from edgewise.tasks.link.view import View
+from edgewise.tasks.loop import Randomness
+from edgewise.tasks.report import standard_errors
+
+HITS, TOP = 100, 20
+_MOST_SOURCES, _FEWEST_SOURCES, _WORK = 2000, 200, 1e8  # recall is a mean over a sample of the sources
+
+
+class Result(NamedTuple):
+    """The scores, and the main one again on any choice of so many pairs or sources."""
+
+    scores: dict[str, float]
+    main: Callable[[np.ndarray], float]
+    size: int
+
+
+class Exam:
+    """Models read `view`. The pairs `held_out` are to be found, and `known` are all that are no non-links."""
+
+    def __init__(self, view: View, held_out: np.ndarray, known: np.ndarray, seed: int) -> None:
+        links, random = view.links, np.random.default_rng([seed, len(known)])
+        self.view, self.seed, self.metric = view, seed, metric_of(links.bipartite)
+        src, dst = links.positives(held_out)
+        others = self._of_users(src, known) if links.bipartite else links.non_links(known, len(src), random)
+        self.src, self.dst = np.concatenate([src, others[0]]), np.concatenate([dst, others[1]])
+        self.y = np.arange(len(self.src)) < len(src)
+        if not (links.bipartite or links.directed):
+            src, dst = np.concatenate([src, dst]), np.concatenate([dst, src])
+        most = int(np.clip(_WORK // (view.n + len(view.pairs)), _FEWEST_SOURCES, _MOST_SOURCES))
+        self.sources = np.sort(random.permutation(np.unique(src))[:most])
+        self.wanted, self.counts = src * view.n + dst, np.bincount(src, minlength=view.n)[self.sources]
+
+    def result(self, ensemble: Ensemble) -> Result:
+        y, ranking = self.y, Ranking(ensemble, self.view)
+        logits, (src, dst, _) = ranking.logits(self.src, self.dst), ranking.top(self.sources, TOP)
+        found = src[np.isin(src * self.view.n + dst, self.wanted)]
+        recalls = np.bincount(found, minlength=self.view.n)[self.sources] / self.counts
+        scores = {
+            "roc_auc": metrics.roc_auc(y, logits),
+            "average_precision": metrics.average_precision(y, logits),
+            f"hits@{HITS}": hits(y, logits),
+            f"recall@{TOP}": metrics.mean(recalls),
+        }
+        scores = {name: scores[name] for name in (self.metric, *scores) if np.isfinite(scores[name])}
+        if self.view.links.bipartite:
+            return Result(scores, lambda at: float(recalls[at].mean()), len(recalls))
+        return Result(scores, lambda at: metrics.roc_auc(y[at], logits[at]), len(y))
+
+    def errors(self, *results: Result) -> tuple[float, float]:
+        """The standard errors of the first result, and of its lead over any second."""
+        return standard_errors(lambda at: [each.main(at) for each in results], results[0].size, self.seed)
+
+    def _of_users(self, users: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """An item that the same user lacks for each link, so that a busy user is no clue."""
+        negatives = Negatives(self.view.scene.view(known).simple, self.view.links.targets)
+        lacking = users[negatives.counts.numpy()[users] > 0]
+        if len(users) and not len(lacking):
+            raise InputError("Each user to be scored has every item, so there is nothing to predict.")
+        users = np.resize(lacking, len(users))
+        with Randomness(self.seed + (len(known) << 32))():
+            return users, negatives.of(torch.from_numpy(users)).numpy()
+
+
+def metric_of(bipartite: bool) -> str:
+    return f"recall@{TOP}" if bipartite else "roc_auc"
+
+
+def hits(positive: np.ndarray, scores: np.ndarray, k: int = HITS) -> float:
+    """The share of the links that score above the `k`-th best non-link, if there are so many."""
+    others = np.sort(scores[~positive])
+    return float(np.mean(scores[positive] > others[-k])) if len(others) >= k else np.nan
