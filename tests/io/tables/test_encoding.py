@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgewise import Edges, Graph
-from edgewise.errors import InputError
+from edgewise.errors import EdgewiseWarning, InputError
 from edgewise.io.encoding import Schema, Target, giveaways, known
 
 PATH = "from,to\na,b\nb,c\n"
@@ -144,7 +144,7 @@ def test_edge_kinds_direction_and_features_are_aligned(read):
     assert (schema.kinds, schema.edge_features, schema.edge_width) == (4, ("amount",), 1)
     edges = schema.apply(read("from,to,type,amount\nx,y,pay,2\n")).edges
     assert (edges.kind.tolist(), edges.features.tolist()) == ([3, 1], [[0], [0]])
-    with pytest.raises(InputError, match="kind 'gift'"):
+    with pytest.warns(EdgewiseWarning, match="'gift'"):
         schema.apply(read("from,to,type,amount\nx,y,gift,2\n"))
     assert Schema.fit(read(text), edge_features=False).apply(read(text)).edges.features is None
 

@@ -1,5 +1,6 @@
 """`Schema`: how a graph's columns, matrices and edge kinds become a model's input."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,14 +10,15 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from edgewise.errors import InputError, unknown
+from edgewise.errors import EdgewiseWarning, InputError, unknown
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.encoding import saved, structure
-from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Words, fit_column
+from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Words, fit_column, recognised
 from edgewise.io.encoding.matrices import DenseMatrix, SparseMatrix, fit_matrix, side_by_side
 from edgewise.io.encoding.scaling import Scaler
-from edgewise.io.tables import names
+from edgewise.io.tables import ids, names
 from edgewise.io.tables.roles import READING, feature_kinds
+from edgewise.io.tables.table import count
 from edgewise.io.tables.values import as_kind
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features
@@ -37,6 +39,7 @@ class Schema:
             of position features.
         edge_matrix, edge_columns: The encoders of the edges' features and columns.
         edge_kinds: The names of the edge kinds.
+        usual_kind: The position of the commonest, which stands in for a kind that was not fitted.
         reading: The read options that repeat how the fitted graph was read.
     """
 
@@ -48,6 +51,7 @@ class Schema:
     edge_matrix: DenseMatrix | None
     edge_columns: tuple[Encoder, ...]
     edge_kinds: tuple[str, ...]
+    usual_kind: int
     directed: bool
     weighted: bool
     reading: dict[str, bool | int | float | str | tuple[str, ...]]
@@ -56,6 +60,7 @@ class Schema:
         saved.require(0 <= self.positions <= structure.POSITIONS, "too many position features")
         saved.require(not self.profile or self.profile.inputs == structure.PROFILE_WIDTH, "a wrong profile")
         saved.require(self.width, "no features")
+        saved.require(0 <= self.usual_kind < max(len(self.edge_kinds), 1), "an unknown edge kind")
         saved.require(self.reading.keys() <= set(READING), "an unknown read option")
         ReadOptions(**self.read_options)
 
@@ -104,6 +109,7 @@ class Schema:
             edge_matrix=edge_matrix,
             edge_columns=edge_columns,
             edge_kinds=graph.rows.kinds if kinded else (),
+            usual_kind=int(np.bincount(np.asarray(graph.rows.kind), minlength=1).argmax()) if kinded else 0,
             directed=graph.directed and listed,
             weighted=weighted,
             reading=_reading(graph, (*columns, *edge_columns)),
@@ -193,8 +199,8 @@ class Schema:
         found = {c.name: c.name if c.name in present else names.find(c.name, present) for c in encoders}
         if lacking := [repr(name) for name, column in found.items() if column is None]:
             raise InputError(
-                f"The model was fitted with the {level} column {', '.join(lacking[:8])}, which this data "
-                "lacks. "
+                f"The model was fitted with the {level} column{'s' * (len(lacking) > 1)} "
+                f"{', '.join(lacking[:8])}, which this data lacks. "
                 + (
                     "Give a table that has it with --nodes."
                     if level == "node"
@@ -257,13 +263,24 @@ class Schema:
                     "The model was fitted with edge kinds, and this data has none. Use --edge-kind."
                 )
             return np.zeros(len(rows), np.int32)
-        places = {name: place for place, name in enumerate(self.edge_kinds)}
-        kind = np.array([places.get(name, -1) for name in rows.kinds], np.int32)[rows.kind]
-        if len(new := np.flatnonzero(kind < 0)):
+        given, fitted = (pl.Series(kinds, dtype=pl.String) for kinds in (rows.kinds, self.edge_kinds))
+        kind = recognised(given, fitted).astype(np.int32)[rows.kind]
+        if not (new := kind < 0).any():
+            return kind
+        unseen = given.gather(np.unique(rows.kind[new]))
+        # A table under another name, or a whole other vocabulary, is a mistake and not a new category.
+        if self.reading.get("edge_kind") == "none" or (len(unseen) > 1 and new.mean() > 0.5):
             raise InputError(
-                f"Edge row {new[0] + 1} is of the kind {rows.kinds[rows.kind[new[0]]]!r}, for which the "
-                "model has no weights. Remove such rows, or name the table's kind as in --edges KIND=FILE."
+                f"The model knows edge kinds such as {ids.examples(fitted)}, and this data has "
+                f"{ids.examples(unseen)}. Spell them alike, or name a table's kind as in --edges KIND=FILE."
             )
+        warnings.warn(
+            f"The model has not seen the kind of {count(int(new.sum()), 'edge row')} "
+            f"({ids.examples(unseen)}), and uses its commonest, {fitted[self.usual_kind]!r}.",
+            EdgewiseWarning,
+            stacklevel=4,
+        )
+        kind[new] = self.usual_kind
         return kind
 
 
