@@ -100,3 +100,9 @@ def test_without_rdkit_the_install_command_is_named(monkeypatch):
     monkeypatch.delattr("edgewise.io.domains.chemistry", raising=False)
     with pytest.raises(MissingExtraError, match=r"pip install.*chem"):
         molecules("C")
+
+
+@pytest.mark.parametrize("header", ["", "SMILES Name\n"])
+def test_a_smi_file_has_a_molecule_on_each_line(tmp_path, header):
+    (tmp_path / "few.smi").write_text(f"{header}CCO ethanol\nc1ccccc1 benzene\nC methane\n")
+    assert list(ew.read(tmp_path / "few.smi").offsets) == [0, 3, 9, 10]

@@ -20,7 +20,7 @@ def file(tmp_path):
 def read(file):
     """The graph of an edge table and a node table, each given as its text."""
 
-    def read(edges, table=None, **options):
+    def read(edges, /, table=None, **options):
         if table is not None:
             options["nodes"] = file(table, "nodes.csv")
         return read_tables(file(edges), ReadOptions(**options))

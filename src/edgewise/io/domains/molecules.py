@@ -5,6 +5,7 @@ import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -24,6 +25,9 @@ GLANCE = 2**16
 
 def table_of(source: Any, options: ReadOptions) -> tuple[Table, str] | None:
     """The table and its column of SMILES, if `source` lists molecules and not edges."""
+    if isinstance(source, str | os.PathLike) and formats.suffix(located(source)[0]) == ".smi":
+        headed = _mentions_smiles(source) if options.header is None else options.header
+        options = replace(options, header=headed, smiles=options.smiles if headed else "1")
     edges = options.nodes or options.edges or options.src or options.dst
     if options.smiles is None and (edges or not _mentions_smiles(source)):
         return None

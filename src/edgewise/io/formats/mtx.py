@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
@@ -12,11 +13,17 @@ from edgewise.settings import ReadOptions
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
+    matrix = parsed(read_text(path, options).encode())
+    graph = from_scipy(matrix, directed=options.directed, bipartite=options.bipartite)
+    return graph.replace(ids=node_ids(graph) + 1)
+
+
+def parsed(data: bytes) -> Any:
+    """The dense or sparse matrix, if its size is plausible."""
     from scipy.io import mminfo, mmread
 
-    text = read_text(path, options).lstrip()
     # Network Repository starts its files with a single percent sign.
-    data = f"%%{text.lstrip('%')}\n".encode()
+    data = b"%%" + data.lstrip().lstrip(b"%") + b"\n"
     rows, columns, entries, layout, _, symmetry = mminfo(io.BytesIO(data))
     check_claim(rows, "rows", len(data))
     check_claim(columns, "columns", len(data))
@@ -24,6 +31,4 @@ def read(path: Path, options: ReadOptions) -> Graph:
         raise InputError(f"It claims {entries:,} entries in {len(data):,} bytes. Is it cut short?")
     if symmetry != "general" and rows != columns:
         raise InputError(f"It claims to be {symmetry}, but has {rows} rows and {columns} columns.")
-    matrix = mmread(io.BytesIO(data))
-    graph = from_scipy(matrix, directed=options.directed, bipartite=options.bipartite)
-    return graph.replace(ids=node_ids(graph) + 1)
+    return mmread(io.BytesIO(data))

@@ -1,12 +1,12 @@
 """A matrix from a NumPy, SciPy or Matrix Market file."""
 
-import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edgewise.errors import InputError
+from edgewise.io.formats import mtx
 from edgewise.io.formats.guards import check_claim, open_zip, read_bytes
 
 SUFFIXES = (".npy", ".npz", ".mtx", ".mm")
@@ -15,7 +15,7 @@ SUFFIXES = (".npy", ".npz", ".mtx", ".mm")
 def read_matrix(path: Path, suffix: str) -> Any:
     if suffix == ".npy":
         return np.array(np.lib.format.open_memmap(path, "r"))  # which checks the shape against the file
-    return _archived(path) if suffix == ".npz" else _market(read_bytes(path))
+    return _archived(path) if suffix == ".npz" else mtx.parsed(read_bytes(path))
 
 
 def _archived(path: Path) -> Any:
@@ -35,14 +35,3 @@ def _archived(path: Path) -> Any:
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
     return matrix
-
-
-def _market(data: bytes) -> Any:
-    from scipy.io import mminfo, mmread
-
-    *sizes, layout, _, symmetry = mminfo(io.BytesIO(data))
-    for size in (*sizes, sizes[0] * sizes[1] * (layout == "array")):
-        check_claim(size, "rows, columns or entries", len(data))
-    if symmetry != "general" and sizes[0] != sizes[1]:
-        raise InputError(f"It claims to be {symmetry}, but is not square.")
-    return mmread(io.BytesIO(data + b"\n"))

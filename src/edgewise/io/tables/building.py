@@ -21,6 +21,7 @@ from edgewise.io.tables.numbering import End, Nodes, number_nodes
 from edgewise.io.tables.sources import load, located
 from edgewise.io.tables.summary import summarised
 from edgewise.io.tables.table import Findings, Table, count
+from edgewise.io.tables.values import NO_ID
 from edgewise.settings import ReadOptions
 from edgewise.settings.reading import named_sources
 
@@ -59,7 +60,7 @@ def read_tables(source: Any, options: ReadOptions | None = None) -> Graph:
     tables = [each.table for each in (*relations, *listings)]  # type: ignore[attr-defined]
     _check_roles(tables, options)
 
-    coded = [_coded(relation) for relation in relations]
+    coded = [_coded(relation, listings) for relation in relations]
     local = any(relation.graph_id for relation in relations)
     listed: dict[str, list[Keyed]] = {}
     for listing in listings:
@@ -205,7 +206,7 @@ def _check_roles(tables: list[Table], options: ReadOptions) -> None:
                 raise tables[-1 if role == "id" else 0].lacks(column)
 
 
-def _coded(relation: Relation) -> list[End]:
+def _coded(relation: Relation, listings: list[Listing]) -> list[End]:
     table, ends = relation.table, []
     graphs = ids.Coded.of(table.cells[relation.graph_id]) if relation.graph_id else None
     if graphs and len(blank := np.flatnonzero(graphs.codes < 0)):
@@ -214,6 +215,9 @@ def _coded(relation: Relation) -> list[End]:
         )
     with ThreadPoolExecutor(2) as pool:
         both = list(pool.map(ids.Coded.of, [table.cells[name] for name in relation.ends]))
+    listed = {key for each in listings for key in each.side.keys.filter(each.side.keys.is_in(NO_ID))}
+    both = [coded.without([mark for mark in NO_ID if mark not in listed]) for coded in both]
+    _refuse_ditto(relation, *both)
     for type, name, coded in zip(relation.types, relation.ends, both, strict=True):
         ids.check_spelling(table, name, coded.keys)
         ends.append(
@@ -222,6 +226,18 @@ def _coded(relation: Relation) -> list[End]:
             )
         )
     return ends
+
+
+def _refuse_ditto(relation: Relation, src: ids.Coded, dst: ids.Coded) -> None:
+    """A sheet with merged cells names each node once, and leaves the cells below it blank."""
+    table, blank = relation.table, src.codes < 0
+    often = np.count_nonzero(blank) >= max(2, len(blank) / 3) and not blank[0]
+    if often and table.textual and len(src.keys) == np.count_nonzero(~blank) and (dst.codes >= 0).all():
+        raise InputError(
+            f"{table.place(int(blank.argmax()))}: {relation.ends[0]!r} is blank, as in "
+            f"{count(int(blank.sum()), 'row')} in all. If that means the same as above, fill it down. If "
+            "not, remove those rows."
+        )
 
 
 def _extra(features: Features | None, listings: list[Listing], local: bool) -> pl.Series | None:

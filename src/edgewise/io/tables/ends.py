@@ -55,6 +55,8 @@ def end_columns(table: Table, known: list[pl.Series]) -> Pair:
     named = [pair for pair in named if free[0] in pair or not _may_measure(table, pair[0])]
     if len(named) > 1:
         named.sort(key=lambda pair: _likeness(table.cells[pair[0]], known), reverse=True)
+    if not (named or src or dst or known):
+        _refuse_points(table, free)
     pair = named[0] if named else _by_content(table, free, fitting, known)
     table.note(f"edges go from {pair[0]!r} to {pair[1]!r}; --src and --dst change that.")
     return pair
@@ -126,6 +128,19 @@ def _holds_ids(column: pl.Series) -> bool:
     return column.is_empty() or 2 * measured.sum() < len(values)
 
 
+def _refuse_points(table: Table, free: list[str]) -> None:
+    """Decimals under `x` and `y`, beside an id for each row or none."""
+    axes = [name for axis in "xy" if (name := names.find(axis, free)) and not _holds_ids(table.cells[name])]
+    if len(axes) < 2:
+        return
+    others = [name for name in free[:MAX_CANDIDATES] if _holds_ids(table.cells[name])]
+    if len(others) < 2 or table.cells[others[0]].is_unique().all():
+        raise InputError(
+            f"{table.title} seems to list points at ({', '.join(axes)}). Join them with --neighbors, "
+            "--radius or --delaunay. If it lists edges, name their ends with --src and --dst."
+        )
+
+
 def _may_measure(table: Table, name: str) -> bool:
     """Numbers under `start`, `score_1` or `home_goals` need not be ids."""
     clear = names.is_id(name) or names.stem(name) in names.ACTORS | names.THINGS
@@ -152,7 +167,8 @@ def _by_content(
     table: Table, free: list[str], fitting: Callable[[list[Pair]], list[Pair]], known: list[pl.Series]
 ) -> Pair:
     """The first two columns of ids, unless two others clearly draw on one set of them."""
-    if len(free) > 2 and table.headed and _counts_rows(table.cells[free[0]]):
+    twice = free[1] == f"{free[0]}_2"  # a header such as `id,id`
+    if len(free) > 2 and table.headed and not twice and _counts_rows(table.cells[free[0]]):
         free = free[1:]
     pairs = fitting(list(combinations(free[:MAX_CANDIDATES], 2)))
     if len(free) == 2:
@@ -162,6 +178,10 @@ def _by_content(
             f"{table.title} has no two columns that look like ids. Name them with --src and --dst."
         )
     values = {name: ids.sampled(table.cells[name]) for name in set(chain(*pairs))}
+    outer = fitting([(free[0], free[2])])
+    unnamed = not table.headed or names.with_role("edge_kind", free) == free[1]
+    if outer and unnamed and free[1] in values and _are_triples(*(values[name] for name in free[:3])):
+        return outer[0]
     overlap = {(one, other): _overlap(values[one], values[other]) for one, other in pairs}
     best = max(pairs, key=_named_as_ids)
     least = max(2, *(len(values[name]) / 10 for name in best))
@@ -172,6 +192,14 @@ def _by_content(
         )
     backwards = names.stem(best[0]) in names.THINGS and names.stem(best[1]) in names.ACTORS
     return (best[1], best[0]) if backwards and not (table.options.src or table.options.dst) else best
+
+
+def _are_triples(head: pl.Series, middle: pl.Series, tail: pl.Series) -> bool:
+    """Whether a few words of its own stand between two columns of names, as in `paris capital_of france`."""
+    if _are_numbers(middle) or _are_numbers(tail) or ids.share(middle, pl.concat([head, tail])):
+        return False
+    worded = len(middle) < len(tail) <= len(head) and not middle.str.contains(r"\d").any()
+    return len(middle) < len(head) and (worded or ids.share(tail, head) > 0)
 
 
 def _counts_rows(column: pl.Series) -> bool:

@@ -14,6 +14,7 @@ from edgewise.io.tables.values import BLANKS, PADDING
 # Joins a graph's id to a node's, where the graphs of a collection each number their own nodes.
 WITHIN = "\x1f"
 _DECIMAL = r"^-?\d+(?:\.0+|(?:\.\d+)?[eE]\+\d+)$"
+_FORMATTED = r"^(?:\d+|[1-9]\d{0,2}(?:,\d{3})+|[1-9](?:\.\d+)?e\+0\d)$"
 
 
 def spelled(column: pl.Series) -> pl.Series:
@@ -39,6 +40,11 @@ def keys(column: pl.Series) -> pl.Series:
         if is_whole(numbers) and (numbers.abs() < 1e11).all():
             return numbers.cast(pl.Int64).cast(pl.String)
         return text.str.strip_suffix(".0") if text.str.ends_with(".0").all() else text
+    if text.head(20).str.contains(_FORMATTED).all() and (odd := text.str.contains("[,+]")).any():
+        # R writes 100000 as `1e+05`, and a spreadsheet may write `100,000`.
+        numbers = text.filter(odd).str.replace_all(",", "").cast(pl.Float64, strict=False)
+        if text.str.contains(_FORMATTED).all() and is_whole(numbers) and (numbers < 1e15).all():
+            return text.clone().scatter(odd.arg_true(), numbers.cast(pl.Int64).cast(pl.String))
     if (blank := text.is_in(BLANKS)).any():
         others = text.filter(~blank)
         if others.str.contains(r"^(?:0|[1-9]\d*)$").all() and others.n_unique() >= 10:
@@ -63,9 +69,13 @@ def examples(ids: pl.Series) -> str:
 def look_alikes(ids: pl.Series) -> pl.Series:
     """Two different ids that only letter case, leading zeros or a full stop tell apart, if there are any."""
     ids = ids.head(50_000)
-    bare = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
-    twins = bare.filter(bare.is_duplicated())
-    return ids.filter(bare == twins[0]).head(2) if len(twins) else twins
+    plain = bare(ids)
+    twins = plain.filter(plain.is_duplicated())
+    return ids.filter(plain == twins[0]).head(2) if len(twins) else twins
+
+
+def bare(ids: pl.Series) -> pl.Series:
+    return ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
 
 
 def positions(ids: pl.Series, among: pl.Series) -> np.ndarray:
@@ -118,6 +128,10 @@ class Coded:
         joined = graphs.keys.gather(graph) + WITHIN + pl.concat([self.keys.clear(1), self.keys]).gather(own)
         return type(self)(joined, codes)._without_blanks()
 
+    def without(self, blanks: list[str]) -> Self:
+        """With these keys taken for blanks."""
+        return type(self)(self.keys.set(self.keys.is_in(blanks), None), self.codes)._without_blanks()
+
     def numbered(self, among: pl.Series, start: int = 0) -> np.ndarray:
         """Each row's position among these keys, counted from `start`."""
         return np.append(positions(self.keys, among) + start, np.int32(-1)).take(self.codes)
@@ -157,7 +171,8 @@ def check_spelling(table: Table, column: str, ids: pl.Series) -> None:
     """Refuse ids that a spreadsheet or a float has rounded, as different nodes would merge."""
     rounded = ids.filter(ids.str.contains(r"^\d(?:\.\d+)?[eE]\+[1-9]\d$"))
     cells = table.cells[column]
-    if cells.dtype.is_float() and (cells.abs() > 2 ** (24 if cells.dtype == pl.Float32 else 53)).any():
+    exact = 2 ** (24 if cells.dtype == pl.Float32 else 53)
+    if cells.dtype.is_float() and (cells.drop_nans().abs() > exact).any():
         rounded = ids.filter(ids.str.len_chars() == ids.str.len_chars().max())
     if len(rounded):
         raise InputError(

@@ -5,6 +5,7 @@ import polars as pl
 from edgewise.io.tables import names
 
 TRUE, FALSE = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
+_ANSWERS = [(yes, no) for yes in TRUE for no in FALSE if yes[0] + no[0] in ("tf", "yn")]
 SAMPLE = 20_000
 _PARTS = ("train", "training", "val", "valid", "validation", "dev", "test", "testing", "holdout")
 
@@ -25,7 +26,7 @@ def kind_of(column: pl.Series) -> str:
     if dtype.is_numeric() or dtype.is_temporal():
         return _kind_of_numbers(column, values)
     text = values.cast(pl.String)
-    if any(text.str.to_lowercase().is_in(pair).all() for pair in zip(TRUE, FALSE, strict=True)):
+    if any(text.str.to_lowercase().is_in(pair).all() for pair in _ANSWERS):
         return "boolean"
     distinct = text.n_unique()
     length = (text.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]").sum() + len(text)) / len(text)
@@ -81,11 +82,18 @@ def _is_split(values: pl.Series) -> bool:
     return bool(spelled.is_in([*_PARTS, "none", "unused"]).all() and spelled.str.starts_with("train").any())
 
 
+def _is_counter(column: pl.Series) -> bool:
+    """Row numbers. Those that pandas and R write in front have gaps where rows were filtered out."""
+    if not names.is_unnamed(column.name):
+        return False
+    steps = column.drop_nulls().diff()
+    return bool((steps > 0 if column.name == "column_1" else steps == 1).all()) or column.name == "Unnamed: 0"
+
+
 def _kind_of_numbers(column: pl.Series, values: pl.Series) -> str:
     if not values.dtype.is_numeric() or not is_whole(values):
         return "number"
     name, distinct = column.name, values.n_unique()
-    counter = names.is_unnamed(name) and column.null_count() == 0 and (column.diff() == 1).all()
-    if len(values) > 1 and (counter or (names.is_id(name) and distinct > 0.95 * len(values))):
+    if len(values) > 1 and (_is_counter(column) or (names.is_id(name) and distinct > 0.95 * len(values))):
         return "id"
     return "category" if names.is_code(name) else "number"

@@ -16,6 +16,7 @@ PREAMBLE_ROWS = 30
 HEAD_ROWS = 300
 HEAD_COLUMNS = 60
 MATRIX_COLUMNS = 8
+_RULE = r"\+?[-=]{3}[-=+ ]*|\(\d+ ?rows?(?: ?affected)?\)|\d+ ?rows? ?(?:in ?set|selected).*"
 
 Row = list[str]
 
@@ -23,7 +24,7 @@ Row = list[str]
 def arranged(grid: Table, role: str) -> Table:
     """The grid without anything that is not data, and with its columns named."""
     table, comment = _without_comments(grid)
-    table = _without_blanks(table)
+    table = _without_blanks(_without_rules(table))
     if table.cells.is_empty():
         raise InputError("It is empty. Export it again.")
     head = _head(table)
@@ -80,6 +81,15 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
     above = (~comments & first.is_not_null()).arg_max() or 0
     named = [cell.lstrip("#% ") for cell in table.cells.row(above - 1) if cell] if above else []
     return table.where(~comments), [cell for cell in named if cell]
+
+
+def _without_rules(table: Table) -> Table:
+    """The lines that database consoles draw around the header and at the end, and their count of rows."""
+    height = table.cells.height
+    rims = sorted({*range(min(5, height)), *range(max(height - 5, 0), height)})
+    lines = {at: "".join(filter(None, table.cells.row(at))).strip() for at in rims}
+    rules = [at for at, line in lines.items() if re.fullmatch(_RULE, line)]
+    return table.where(pl.repeat(True, height, eager=True).scatter(rules, False)) if rules else table
 
 
 def _numbers_rows(first: pl.Series) -> bool:
@@ -238,7 +248,8 @@ def _named(table: Table, given: Row) -> Table:
         if column.count():
             raise InputError(
                 f"{table.place(column.is_not_null().arg_true()[0])} has more cells than the header has "
-                "names. Put quotes around cells that hold the separator, or name every column."
+                "names. Put quotes around cells that hold the separator, or name every column. From R, write "
+                "it with row.names = FALSE."
             )
     final = names.distinct([given[0].removeprefix("#"), *given[1:]])
     return replace(table, cells=table.cells.rename(dict(zip(table.names, final, strict=True))))

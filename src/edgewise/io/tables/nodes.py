@@ -187,8 +187,18 @@ def check_known(table: Keyed, ends: pl.Series, source: str) -> int:
     """How many of these distinct keys the table lacks. It may lack most only if it is a list of labels."""
     lacking = ends.filter(~ends.is_in(table.keys.implode()))
     labels = table.columns.width <= 2 and len(table.keys) >= 10 and ids.share(table.keys, ends) > 0.9
+    if lacking.is_empty():
+        return 0
+    unused = table.keys.filter(~table.keys.is_in(ends.implode()))
+    respelled = lacking.filter(ids.bare(lacking).is_in(ids.bare(unused).implode()))
+    if len(respelled) > len(lacking) / 2:  # as when a spreadsheet has dropped leading zeros from one file
+        twin = unused.filter(ids.bare(unused) == ids.bare(respelled := ids.in_order(respelled))[0])
+        raise InputError(
+            f"{source} has {count(len(respelled), 'id')} that {table.title} seems to spell otherwise: "
+            f"{ids.examples(respelled[:1])} in the first is {ids.examples(twin[:1])} in the second. Spell "
+            "them alike or, if they are different nodes, give each a row."
+        )
     if len(lacking) > len(ends) / 2 and not labels:
-        unused = table.keys.filter(~table.keys.is_in(ends.implode()))
         raise InputError(
             f"{len(lacking):,} of the {len(ends):,} ids in {source} are not in {table.title}. The first has "
             f"{ids.examples(ids.in_order(lacking))}, and the second has "

@@ -1,6 +1,8 @@
 """Opening one table: a file of any of the table formats, or another library's frame."""
 
+import io
 import os
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,11 +18,17 @@ from edgewise.io.tables.layout import arranged
 from edgewise.io.tables.table import Findings, Table, check_width
 from edgewise.settings import ReadOptions
 
-_SIGNATURES = {b"PAR1": "parquet", b"ARRO": "arrow", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
-_SIGNATURES |= dict.fromkeys((b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd"), "packed")
+_SIGNATURES = {b"PAR1": "parquet", b"ARRO": "arrow", b"PK\x03\x04": "xlsx"}
 _REFUSALS = {
-    "xls": "It is an old or locked workbook. Save it as .xlsx or .csv, without a password.",
-    "packed": "It is compressed, and not with gzip. Unpack it first.",
+    rb"\xd0\xcf\x11\xe0": "It is an old or locked workbook. Save it as .xlsx or .csv, without a password.",
+    rb"BZh9|\xfd7zX|\x28\xb5\x2f\xfd": "It is compressed, and not with gzip. Unpack it first.",
+    rb"(?i)\s*<(?:!doctype html|html)\b": "It is a web page. Download the data itself.",
+    rb"version https://git-lfs": "It is a Git LFS pointer. Fetch the data with `git lfs pull`.",
+    rb"\s*(?:strict )?(?:di)?graph\b[^\n,;]*\{": "It is a Graphviz file. Convert it with gv2gml.",
+    rb"MATLAB \d\.\d MAT|\x93NUMPY|\x89HDF|SQLite format 3": (
+        "It is a MATLAB, NumPy, HDF5 or SQLite file. Export it as CSV, or load it in Python and pass the "
+        "array or frame to edgewise.read."
+    ),
 }
 _JSON = (".jsonl", ".ndjson", ".json")
 
@@ -37,10 +45,12 @@ def load(source: Any, options: ReadOptions, findings: Findings, role: str) -> Ta
     path, sheet = located(source)
     with parsing(path, "a table"):
         with path.open("rb") as file:
-            format = _SIGNATURES.get(file.read(4))
+            start = file.read(80)
+        format = _SIGNATURES.get(start[:4])
         name = path.name.lower().removesuffix(".gz")
-        if format in _REFUSALS:
-            raise InputError(_REFUSALS[format])
+        for pattern, refusal in _REFUSALS.items():
+            if re.match(pattern, start):
+                raise InputError(refusal)
         if format in ("parquet", "arrow"):
             return _typed(_binary(path, format), path.name, options, findings)
         if format is None and (name.endswith(_JSON) or (options.format == "jsonl" and role == "edge")):
@@ -81,6 +91,8 @@ def _binary(path: Path, format: str) -> pl.DataFrame:
 
 
 def _frame(source: Any, role: str) -> pl.DataFrame:
+    if isinstance(source, io.IOBase):
+        raise InputError("Cannot read an open file as a table. Give its path, or a frame.")
     try:
         if isinstance(source, pl.LazyFrame):
             return source.collect()

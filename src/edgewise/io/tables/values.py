@@ -9,11 +9,13 @@ import polars.selectors as cs
 
 from edgewise.errors import InputError
 from edgewise.io.tables import dates, names, numbers
-from edgewise.io.tables.kinds import folded, is_whole, sample, truth
+from edgewise.io.tables.kinds import FALSE, TRUE, folded, is_whole, sample, truth
 from edgewise.settings import ReadOptions
 
-BLANKS = ["", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "#N/A", "#DIV/0!"]
-BLANKS += ["#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+_FAILED = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+BLANKS = ["", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", *_FAILED]
+# What programs write for a blank, and nobody is likely to be called.
+NO_ID = ["NULL", "N/A", "NaN", "<NA>", *_FAILED]
 # These can be categories, but they cannot be numbers or dates.
 NO_VALUE = [
     "na",
@@ -100,15 +102,15 @@ class Typist:
         """Without padding, and with each spelling of a blank as a blank."""
         text = text.str.strip_chars(PADDING)
         blanks = [blank for blank in BLANKS if blank != "NA" or not text.is_in(_PLACES).any()]
-        return text.set(text.is_in([*blanks, *self.options.missing]), None)
+        return text.set(text.is_in([*blanks, "?", *self.options.missing]), None)
 
     def _unified(self, text: pl.Series) -> pl.Series:
         """Categories in their commonest spelling."""
-        if folded(text.head(2000)).n_unique() > min(len(text) / 2, 500) or "smiles" in text.name.lower():
+        if _meanings(text.head(2000)).n_unique() > min(len(text) / 2, 500) or "smiles" in text.name.lower():
             return text
         counts = text.drop_nulls().alias("value").value_counts()
         spellings = counts.sort("count", "value", descending=True)["value"]
-        usual = spellings.to_frame().select(pl.first().first().over(pl.lit(folded(spellings)))).to_series()
+        usual = spellings.to_frame().select(pl.first().first().over(pl.lit(_meanings(spellings)))).to_series()
         if not len(odd := (spellings != usual).arg_true()):
             return text
         self.notes.append(f"in {text.name!r}, {spellings[odd[0]]!r} counts as {usual[odd[0]]!r}.")
@@ -251,6 +253,15 @@ def as_kind(column: pl.Series, kind: str, options: ReadOptions) -> pl.Series:
     if kind in ("category", "text") and column.dtype == pl.String:
         return column
     return Typist(column.to_frame(), options).typed(column, kind)
+
+
+def _meanings(text: pl.Series) -> pl.Series:
+    """The same for each spelling of a category. Among answers, `Y` is `yes`."""
+    lower = text.str.to_lowercase()
+    for words in zip(TRUE[:2], FALSE[:2], strict=True):
+        if lower.is_in([*words, *(word[0] for word in words)]).all():
+            return lower.str.head(1)
+    return folded(text)
 
 
 def _valued(text: pl.Series) -> pl.Series:
