@@ -21,7 +21,7 @@ ROWS = [
     ("gcnii", "cora", 3, 85.5, 84.5),
     ("gcnii", "citeseer", 3, 73.4, 72.5),
     ("gcnii", "pubmed", 3, 80.3, 79.5),
-    ("recurrent", "cora", 10, None, 80.0),
+    ("recurrent", "cora", 3, None, 80.0),
     ("spectral", "cora", 10, None, 75.0),
     ("gcn", "minesweeper", 3, 97.9, 97.0),
 ]

@@ -36,10 +36,10 @@ RECIPES: dict[str, dict[str, Any]] = {
     "gatv2": _ATTENTION,
     "transformer": {"heads": 4, "attention_dropout": 0.3},
     "gine": {"encoder": 1},
-    "graphnet": _ENCODED | {"hidden": 32, "aggregation": "mean", "residual": "identity", "norm": "layer"},
+    "graphnet": _ENCODED | {"hidden": 32, "aggregation": "mean", "residual": "identity"},
     "cheb": _KIPF | {"order": 2},
     "poly": {"order": 3},
-    "spectral": {"eigenvectors": 64},
+    "spectral": {"encoder": 1, "layers": 1, "eigenvectors": 64},
     "appnp": {
         "encoder": 1,
         "layers": 1,
