@@ -40,9 +40,7 @@ class Past:
         if len(graph.types) > 1:
             parts = keys.str.splitn("\n", 2).struct
             types, keys = parts[0].to_list(), parts[1]
-        sides = {
-            name: np.flatnonzero(np.equal(np.array(types, object), name)) for name in dict.fromkeys(types)
-        }
+        sides = {name: np.flatnonzero(np.array(types, object) == name) for name in dict.fromkeys(types)}
         keys = ids.keys(keys)
         if not sides.keys() <= {None, *graph.types} or all(
             (find_nodes(graph, name, keys.gather(nodes)) < 0).all() for name, nodes in sides.items()
@@ -84,7 +82,7 @@ class Past:
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Self:
         own = {name.removeprefix("past/"): each for name, each in tensors.items() if name.startswith("past/")}
-        arrays = {name: own[name].numpy() for name in _FIELDS if name in own}
+        arrays: dict[str, Any] = {name: own[name].numpy() for name in _FIELDS if name in own}
         if "date" in own:
             arrays["time"] = own["date"].numpy().astype("datetime64[us]")
         nodes = Learned.from_tensors(own)

@@ -94,7 +94,10 @@ class EdgeTask(Task):
     def baselines(self) -> dict[str, list[dict[str, Any]]]:
         schema, dated = self.schema, self._dated
         featured = own_width(schema) > len(schema.types) or _row_width(schema) > _CLOCK or dated
-        blind = [{"model": "mlp", "patience": 10}, *[{"model": "trees"}] * self._suits_trees]
+        blind: list[dict[str, Any]] = [
+            {"model": "mlp", "patience": 10},
+            *[{"model": "trees"}] * self._suits_trees,
+        ]
         return ({NO_GRAPH: blind} if featured else {}) | {"node averages": [{"model": "averages"}]}
 
     def portfolio(self, known: Tensor) -> list[dict[str, Any]]:
@@ -147,7 +150,7 @@ class EdgeTask(Task):
     def _row_features(self) -> np.ndarray:
         """A row's encoded columns, weight and kind, and then its time of day and of the week."""
         rows, schema = self.graph.rows, self.schema
-        columns = [rows.features] if schema.edge_width else []
+        columns: list[Any] = [rows.features] if schema.edge_width else []
         if schema.weighted:
             columns.append(np.arcsinh(np.asarray(rows.weight))[:, None])
         if schema.edge_kinds:
@@ -163,7 +166,7 @@ class EdgeTask(Task):
         """The history's counts, and the logarithm of the ends' common neighbours."""
         table, common = self.graph.rows, np.zeros(len(self.graph.rows), np.float32)
         for size, at in self.snapshots.of(np.arange(len(table))):
-            seen = table if size < 0 else table.take(np.flatnonzero(self.snapshots.rank < size))
+            seen = table if (rank := self.history.rank) is None else table.take(np.flatnonzero(rank < size))
             ends = (torch.from_numpy(nodes[at]).long() for nodes in (table.src, table.dst))
             common[at] = paths.common_neighbors(
                 paths.simple(seen.src, seen.dst, table.n_nodes), *ends
@@ -203,6 +206,7 @@ class EdgeTask(Task):
             for at in np.array_split(np.random.default_rng(0).permutation(every), -(-len(every) // most)):
                 ends = np.stack([table.src[rows[at]], table.dst[rows[at]]])
                 nodes, place = np.unique(ends, return_inverse=True)
+                blocks: Any
                 inputs, blocks, count = x, edges, table.n_nodes
                 if hops is not None and 2 * len(nodes) < count:  # few enough to pay for blocks of their own
                     field, found = receptive_field(edges, torch.from_numpy(nodes).long().to(device), hops)

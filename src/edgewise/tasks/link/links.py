@@ -37,7 +37,7 @@ class Relation:
         ends = [*rows.src[:1], *rows.dst[:1]]
         types = tuple(name for end in ends for name, nodes in graph.types.items() if int(end) in nodes)
         way = settings.split or (None if settings.folds else splits.split_column(table))
-        if way in table:
+        if way and way in table:
             return cls(types, way == graph.reading.get("time") or splits.is_ordered(table[way]), way)
         if way not in (None, "random", "time"):
             splits.parse_shares(str(way), ["time", *table.columns])
@@ -51,9 +51,9 @@ class Relation:
         rows, table = graph.rows, graph.table("edge")
         if not self.timed:
             rows = replace(rows, time=None)
-        elif self.column in table and self.column != graph.reading.get("time"):
-            splits.ranks(table[str(self.column)], np.arange(len(rows)))  # refuses a blank
-            rows = replace(rows, time=table[str(self.column)].to_numpy())
+        elif self.column and self.column in table and self.column != graph.reading.get("time"):
+            splits.ranks(table[self.column], np.arange(len(rows)))  # refuses a blank
+            rows = replace(rows, time=table[self.column].to_numpy())
         return graph.replace(structure=rows)
 
 

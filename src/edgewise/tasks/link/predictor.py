@@ -215,9 +215,8 @@ class LinkPredictor(Estimator):
             settings = Settings().replace(**values["settings"])
             model = scorer(settings, self.layer, self.schema)
             model_file.restored(model, str(name), tensors)
-            return Member(
-                **values | {"settings": settings, "model": model, "line": Line(*map(float, values["line"]))}
-            )
+            line = Line(*map(float, values["line"]))
+            return Member(settings, model, line, float(values["weight"]), int(values["best_epoch"]))
 
         members, newcomer = description["members"], description["newcomer"]
         self.ensemble = Ensemble(

@@ -11,7 +11,7 @@ from edgewise.tasks.link.scorers import Screens
 from edgewise.tasks.link.view import Pairs, View
 
 _CELLS, _CHUNK = 2**22, 2**16  # scores that a screen holds at once, and pairs that a decoder takes at once
-_SHORTLIST, _FEW = 64, 512  # the least that each screen passes on, and the targets that need no screen
+_SHORTLIST, _FEW = 100, 512  # the least that each screen passes on, and the targets that need no screen
 
 
 class Ranking:

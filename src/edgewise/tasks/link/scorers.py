@@ -213,12 +213,14 @@ def scorer(settings: Settings, layer: Layer | None, schema: Schema) -> Scorer:
 
 
 def _of_signals(view: View) -> Screens:
-    half_life, scale = signals.HALF_LIVES[0], view.degree.clamp(min=1).rsqrt()
-    screens: Screens = {
-        ("popular", half_life): _same_for_all(view, view.popularity(half_life)),
-        "three steps": _walking(view, [scale, scale], scale.sqrt()),
-    }
-    if not view.links.bipartite:
+    scale, (_, left, right) = view.degree.clamp(min=1).rsqrt(), view.places
+    screens: Screens = {("popular", h): _same_for_all(view, view.popularity(h)) for h in signals.HALF_LIVES}
+    if view.links.time is None:
+        screens.popitem()
+    screens["three steps"] = _walking(view, [scale, scale], scale.sqrt())
+    if view.links.bipartite:
+        screens["low rank"] = _products(view, left, right / scale[:, None])
+    else:
         screens["two steps"] = _walking(view, [signals.adamic_adar_weights(view)])
     if view.scene.content.any():
         screens["smoothed"] = _products(view, *[view.smoothed[1]] * 2)

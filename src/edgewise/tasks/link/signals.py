@@ -5,6 +5,7 @@ None depends on which end of an undirected pair comes first, or on how the nodes
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,6 @@ from torch.nn.functional import normalize
 
 from edgewise.io.encoding.structure import positions
 from edgewise.sparse import Edges
-from edgewise.sparse.features import densified
 from edgewise.tasks.link import paths
 
 if TYPE_CHECKING:
@@ -45,7 +45,11 @@ def content(x: Tensor) -> Tensor:
     """Features as few enough dense columns, centred, whose dot products tell how alike two nodes are."""
     if not x.shape[1]:
         return torch.zeros(len(x), 1)
-    if x.layout != torch.strided:  # a bag of words, in which the rare words tell most
+    times: Callable[[Tensor], Tensor]
+    transposed: Callable[[Tensor], Tensor]
+    if x.layout == torch.strided:
+        times, transposed = x.matmul, x.T.matmul
+    else:  # a bag of words, in which the rare words tell most
         words = Edges.from_matrix(x)
         rarity = (len(x) / words.reversed().unweighted().degree().clamp(min=1)).log1p()
         words = words.with_weight(x.values() * rarity[words.src])
@@ -53,14 +57,12 @@ def content(x: Tensor) -> Tensor:
         lengths = words.unweighted().reduce(words.weight.square()).sqrt().clamp(min=1e-12)
         words = words.with_weight(words.weight / lengths[words.dst])
         times, transposed = words.sum, words.reversed().sum
-    else:
-        times, transposed = x.__matmul__, x.T.__matmul__
     axes = torch.eye(x.shape[1]) if x.shape[1] <= _CONTENT else None
     if axes is None:
         axes = torch.randn(x.shape[1], _CONTENT, generator=torch.Generator().manual_seed(0))
         for _ in range(4):
             axes = _orthonormal(transposed(times(axes)))
-    rows = densified(times(axes))
+    rows = times(axes)
     filled = rows.any(1, keepdim=True)
     return (rows - rows.sum(0) / filled.sum().clamp(min=1)) * filled
 
