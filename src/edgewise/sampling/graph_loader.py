@@ -166,12 +166,15 @@ def _slice() -> Callable[..., None]:
     ) -> None:
         node = edge = 0
         for k in range(len(starts)):
-            first, shift = indptr[starts[k]], node - starts[k]
-            for i in range(starts[k], stops[k]):
-                node += 1
-                new_indptr[node] = indptr[i + 1] - first + edge
-            for e in range(first, indptr[stops[k]]):
-                new_src[edge], entries[edge] = src[e] + shift, e
-                edge += 1
+            first, last = indptr[starts[k]], indptr[stops[k]]
+            # Loops over slices count from zero, which lets the compiler vectorise them.
+            ends, new_ends = indptr[starts[k] + 1 : stops[k] + 1], new_indptr[node + 1 :]
+            for i in range(len(ends)):
+                new_ends[i] = ends[i] - first + edge
+            sources, new_sources, places = src[first:last], new_src[edge:], entries[edge:]
+            shift = node - starts[k]
+            for e in range(len(sources)):
+                new_sources[e], places[e] = sources[e] + shift, first + e
+            node, edge = node + len(ends), edge + len(sources)
 
     return run

@@ -38,6 +38,11 @@ KEYWORDS = (
     "contraction",
     "updates",
 )
+# Every setting that builds or trains a network, in any task.
+NETWORK_SETTINGS = (
+    *(*KEYWORDS, "hidden", "positional", "positional_dim", "optimizer", "lr", "weight_decay"),
+    *("first_decay", "layer_decay", "epochs", "schedule", "stop_at"),
+)
 _POSITIONAL_DIM = 16
 
 

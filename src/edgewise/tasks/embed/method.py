@@ -69,9 +69,7 @@ class Method(nn.Module, ABC):
 class Network(Method):
     """A stack of layers that the one training loop fits to a loss of its own outputs."""
 
-    recipe: ClassVar[Mapping[str, Any]] = dict.fromkeys(
-        (*networks.KEYWORDS, "hidden", "positional", "positional_dim", "optimizer", "lr", "weight_decay")
-    ) | dict.fromkeys(("first_decay", "layer_decay", "epochs", "schedule", "stop_at"))
+    recipe: ClassVar[Mapping[str, Any]] = dict.fromkeys(networks.NETWORK_SETTINGS)
     net: nn.Module
 
     @abstractmethod

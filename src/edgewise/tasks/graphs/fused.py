@@ -21,7 +21,7 @@ from edgewise.sparse.pattern import Matrix
 from edgewise.tasks.graphs import fused_kernels as kernels
 
 Array = np.ndarray
-_WIDEST, _PIECES = 512, 8
+_WIDEST, _PIECES = 512, 16
 
 
 def fuse(stack: GNN) -> GNN:
@@ -87,10 +87,11 @@ class _Fused(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (first, second), (_, _, wants_x, wants_onto, *_) = ctx.units, ctx.needs_input_grad
         del ctx.units  # the pass overwrites what a second one would need
-        between = cpu.empty(grad.shape, grad.dtype).numpy()
-        for_x = cpu.empty(first.x.shape, grad.dtype) if wants_x else None
-        for_second = second.backward(grad.contiguous().numpy(), between)
-        for_first = first.backward(between, None if for_x is None else for_x.numpy())
+        for_x = None
+        if wants_x:  # a gradient takes the place of its rows, which are then in the cache, if they are ours
+            for_x = cpu.empty(first.x.shape, grad.dtype) if ctx.sums is None else torch.from_numpy(first.x)
+        for_second = second.backward(grad.contiguous().numpy(), second.x)
+        for_first = first.backward(second.x, first.x[:0] if for_x is None else for_x.numpy())
         for_onto = torch.from_numpy(second.y) if wants_onto else None
         if for_x is not None and ctx.sums is not None:
             back = ctx.sums.transposed()
@@ -111,17 +112,23 @@ class _Unit:
         self.x, self.y, self.terms = x, y, np.empty((4, self.width), np.float32)
         self.blocks = np.empty((2 * -(-len(x) // kernels.BLOCK), self.width), np.float32)
         self.work = 2 * y.size
+        onto = np.zeros((1, self.width), np.float32) if onto is None else onto  # one build serves both
         kernels.project(self.lanes, x, self.w, onto, y, self.blocks, work=self.work)
         state = self.linear.bias, gamma, beta, norm.running_mean, norm.running_var, norm.momentum, norm.eps
         kernels.activate(self.lanes, y, self.blocks, *state, self.terms, out, work=self.work)
 
-    def backward(self, grad: Array, for_x: Array | None) -> list[Tensor]:
+    def backward(self, grad: Array, for_x: Array) -> list[Tensor]:
         """The gradients of `weights`."""
         for_norm = np.empty((2, self.width), np.float32)
-        for_w = np.empty((min(_PIECES, 1 + len(self.blocks) // 8), *self.w.shape), np.float32)
+        w_t = _aligned(*self.w.T.shape)
+        w_t[:] = self.w.T
+        for_w = _aligned(min(_PIECES, 1 << (len(self.blocks) // 32).bit_length()), *self.w.shape)
         given = grad, self.y, self.terms, self.blocks
         kernels.gather(self.lanes, *given, work=self.work)
-        kernels.propagate(
-            self.lanes, *given, self.x.T, self.w.T.copy(), for_norm, for_w, for_x, work=self.work
-        )
+        kernels.propagate(self.lanes, *given, self.x.T, w_t, for_norm, for_w, for_x, work=self.work)
         return [torch.from_numpy(each) for each in (for_w.sum(0), *for_norm)]
+
+
+def _aligned(*shape: int) -> Array:
+    """Unlike NumPy, torch starts an array on a cache line, and a vector that spans two takes twice as long."""
+    return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()

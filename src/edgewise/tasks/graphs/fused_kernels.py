@@ -23,7 +23,7 @@ def _product(lanes: int) -> Callable[..., None]:
     multiply = _tile(lanes)
 
     @helper
-    def product(a: Array, b: Array, onto: Any, out: Array, rows: range, inner: range) -> None:
+    def product(a: Array, b: Array, onto: Array, out: Array, rows: range, inner: range) -> None:
         for column in range(0, b.shape[1], lanes):
             for i in range(rows.start, rows.stop, _TILE):
                 multiply(a, b, onto, out, i, column, inner)
@@ -41,7 +41,7 @@ def project(lanes: int) -> Callable[..., None]:
     """`y = onto + x w`, and each block's column means and sums of squares about them."""
     product = _product(lanes)
 
-    def run(part: int, parts: int, x: Array, w: Array, onto: Any, y: Array, moments: Array) -> None:
+    def run(part: int, parts: int, x: Array, w: Array, onto: Array, y: Array, moments: Array) -> None:
         first, last = share(len(moments) // 2, part, parts)
         for block in range(first, last):
             rows = _rows(block, len(x))
@@ -63,6 +63,7 @@ def project(lanes: int) -> Callable[..., None]:
 @Kernel
 def activate(lanes: int) -> Callable[..., None]:
     """`out = ReLU(γ (y − mean) / deviation + β)`. It also moves the running statistics."""
+    read = _reader(lanes)
 
     def run(
         part: int,
@@ -98,8 +99,7 @@ def activate(lanes: int) -> Callable[..., None]:
                     kept[k, j] = terms[k, j]
         first, last = share(blocks, part, parts)
         for column in range(0, width, lanes):
-            centre, scale = load(lanes, terms, MEAN, column), load(lanes, terms, SCALE, column)
-            shift = load(lanes, terms, SHIFT, column)
+            centre, scale, shift = read(terms, column)
             for i in range(first * BLOCK, min(last * BLOCK, n)):
                 row = (load(lanes, y, i, column) - centre) * scale + shift
                 store(where(row < 0, 0, row), out, i, column)
@@ -107,29 +107,29 @@ def activate(lanes: int) -> Callable[..., None]:
     return run
 
 
-def _gate(lanes: int) -> Callable[..., Any]:
+def _reader(lanes: int) -> Callable[..., Any]:
     @helper
-    def gated(grad: Array, y: Array, terms: Array, i: int, column: int) -> Any:
-        """The gradient before the ReLU, and `y − mean`."""
-        offset = load(lanes, y, i, column) - load(lanes, terms, MEAN, column)
-        row = offset * load(lanes, terms, SCALE, column) + load(lanes, terms, SHIFT, column)
-        return where(0 < row, load(lanes, grad, i, column), 0), offset  # noqa: SIM300, as vectors lack `>`
+    def read(terms: Array, column: int) -> Any:
+        mean, scale = load(lanes, terms, MEAN, column), load(lanes, terms, SCALE, column)
+        return mean, scale, load(lanes, terms, SHIFT, column)
 
-    return gated
+    return read
 
 
 @Kernel
 def gather(lanes: int) -> Callable[..., None]:
     """Each block's column sums of the gradient before the ReLU, and of its product with `y − mean`."""
-    gated = _gate(lanes)
+    read = _reader(lanes)
 
     def run(part: int, parts: int, grad: Array, y: Array, terms: Array, sums: Array) -> None:
         first, last = share(len(sums) // 2, part, parts)
         for block in range(first, last):
             for column in range(0, y.shape[1], lanes):
                 total, products = full(lanes, y, 0), full(lanes, y, 0)
+                mean, scale, shift = read(terms, column)
                 for i in _rows(block, len(y)):
-                    row, offset = gated(grad, y, terms, i, column)
+                    offset = load(lanes, y, i, column) - mean
+                    row = where(0 - shift < offset * scale, load(lanes, grad, i, column), 0)
                     total += row
                     products += row * offset
                 store(total, sums, 2 * block, column)
@@ -140,8 +140,8 @@ def gather(lanes: int) -> Callable[..., None]:
 
 @Kernel
 def propagate(lanes: int) -> Callable[..., None]:
-    """The gradients of β and γ, of `w` in pieces, and of `x`. That of `y` takes the place of `y`."""
-    gated, product = _gate(lanes), _product(lanes)
+    """The gradients of β, γ, `w` (in pieces) and `x`. That of `y` overwrites it; `for_x` may be `x`."""
+    read, product = _reader(lanes), _product(lanes)
 
     def run(
         part: int,
@@ -154,10 +154,10 @@ def propagate(lanes: int) -> Callable[..., None]:
         w_t: Array,
         for_norm: Array,
         for_w: Array,
-        for_x: Any,
+        for_x: Array,
     ) -> None:
         (n, width), blocks = y.shape, len(sums) // 2
-        means = np.zeros_like(for_norm)
+        means, zeros = np.zeros_like(for_norm), np.zeros((1, len(x_t)), y.dtype)
         for k in range(len(sums)):
             for j in range(width):
                 means[k % 2, j] += sums[k, j]
@@ -174,12 +174,14 @@ def propagate(lanes: int) -> Callable[..., None]:
             for block in range(start, stop):
                 rows = _rows(block, n)
                 for column in range(0, width, lanes):
+                    mean, scale, shift = read(terms, column)
+                    level, slope = load(lanes, means, 0, column), load(lanes, means, 1, column)
                     for i in rows:
-                        row, offset = gated(grad, y, terms, i, column)
-                        row = row - load(lanes, means, 0, column) - offset * load(lanes, means, 1, column)
-                        store(row * load(lanes, terms, SCALE, column), y, i, column)
+                        offset = load(lanes, y, i, column) - mean
+                        row = where(0 - shift < offset * scale, load(lanes, grad, i, column), 0)
+                        store((row - level - offset * slope) * scale, y, i, column)
                 product(x_t, y, out, out, range(len(out)), rows)
-                if for_x is not None:
-                    product(y, w_t, None, for_x, rows, range(width))
+                if len(for_x):
+                    product(y, w_t, zeros, for_x, rows, range(width))
 
     return run

@@ -17,11 +17,14 @@ from edgewise.tasks.ensemble import Ensemble
 from edgewise.tasks.graphs import colours, molecules
 from edgewise.tasks.graphs.network import GraphNetwork
 from edgewise.tasks.graphs.task import GraphTask
+from edgewise.tasks.networks import NETWORK_SETTINGS
 from edgewise.tasks.report import Report
 from edgewise.tasks.run import Contest
 from edgewise.tasks.supervised import Supervised
 from edgewise.tasks.task import Task
 
+_OF_RULES = {"wl": ("order",), "trees": ("order", "epochs"), "constant": ()}
+_OF_NETWORKS = ("readout", "batch_size", "patience", "monitor")
 _OF_THE_GRAPH = "graph: "  # starts the name of a graph's column once it is copied to the nodes
 
 
@@ -63,6 +66,7 @@ class GraphPredictor(Supervised):
         return _blanked(pl.DataFrame([_ids(graph), *columns]), graph)
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
+        self._refuse_idle_settings()
         graph = self._with_graph_features(graph)
         report = super()._fit(graph, progress)
         assert graph.offsets is not None
@@ -79,6 +83,14 @@ class GraphPredictor(Supervised):
             listed = ", ".join(unused[:6]) + f" and {len(unused) - 6:,} more" * (len(unused) > 6)
             report.notes.append(f"Not used as features, unless --graph-features names them: {listed}.")
         return report
+
+    def _refuse_idle_settings(self) -> None:
+        model, given = self.settings.model, set(self.settings.to_dict())
+        idle = given & {"label_inputs", "consistency"}
+        if model in _OF_RULES:
+            idle |= given & set(NETWORK_SETTINGS + _OF_NETWORKS) - set(_OF_RULES[model])
+        if idle:
+            raise InputError(f"For graphs, {model} has no use for `{min(idle)}`. Leave it out.")
 
     def _keep(self, graph: Graph, contest: Contest, y: Tensor, progress: Progress) -> None:
         """Graphs are known by their contents, whichever collection they turn up in."""

@@ -1,0 +1,64 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+import edgewise as ew
+from edgewise.sparse.cpu.memory import AVX2
+from edgewise.tasks.graphs.fused import fuse
+
+
+def case(layer, n, hidden, residual, weighted):
+    torch.manual_seed(0)
+    src, dst = np.random.default_rng(0).integers(n, size=(2, 3 * n))
+    features = torch.randn(3 * n, 3) if layer == "gine" else None
+    edges = ew.Edges.from_pairs(src, dst, n, torch.rand(3 * n) if weighted else None, features=features)
+    options = {"edge_dim": 3, "encoder": 1} if layer == "gine" else {}
+    net = ew.nn.GNN(layer, 5, hidden, 2, 2, 0.0, norm="batch", residual=residual, decoder=1, **options)
+    with torch.no_grad():
+        for parameter in net.parameters():
+            parameter.add_(0.2 * torch.randn_like(parameter))
+    return net, torch.randn(n, 5) + 1, edges
+
+
+def results(net, x, edges):
+    x = x.clone().requires_grad_()
+    out = net(x, edges)
+    out.sin().sum().backward()
+    gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in net.parameters()]
+    return [out, x.grad, *gradients, *(each for each in net.buffers() if each.is_floating_point())]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        ("gin", 200, 64, "identity", False),
+        ("gin", 7, 50, "none", True),
+        ("gin", 97, 128, "linear", False),
+        ("gine", 300, 64, "identity", True),
+    ],
+)
+def test_a_fused_stack_equals_the_plain_one_in_float64(shape):
+    net, x, edges = case(*shape)
+    fused = fuse(copy.deepcopy(net))
+    assert ("Fused" in type(fused.embed(x, edges).grad_fn).__name__) == AVX2
+    ours = results(fuse(copy.deepcopy(net)), x, edges)
+    for got, expected in zip(ours, results(net.double(), x.double(), edges), strict=True):
+        scale = max(float(expected.detach().abs().max()), 1)
+        torch.testing.assert_close(got.double(), expected, rtol=0, atol=3e-4 * scale)
+
+
+def test_the_bits_do_not_depend_on_the_thread_count():
+    net, x, edges = case("gin", 4000, 64, "identity", False)
+    before, found = torch.get_num_threads(), []
+    try:
+        for threads in 1, 2:
+            torch.set_num_threads(threads)
+            fused = fuse(copy.deepcopy(net))
+            rows = fused.embed(x, edges)
+            rows.backward(torch.ones_like(rows))
+            found.append([rows, fused.layers[0].first.weight.grad, fused.layers[1].second.weight.grad])
+    finally:
+        torch.set_num_threads(before)
+    assert all(map(torch.equal, *found))
