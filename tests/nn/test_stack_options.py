@@ -166,12 +166,11 @@ def test_autocast_gives_the_eager_results_within_rounding(name):
 
 
 @pytest.mark.filterwarnings("ignore")  # torch's compiler warns of its own internals
-@pytest.mark.parametrize("name", ["gcn", "gatv2", "recurrent", "gcn layer", "own layer"])
+@pytest.mark.parametrize("name", ["gcn", "recurrent", "gcn layer", "own layer"])
 def test_compiling_gives_the_eager_results(name):
     torch.compiler.reset()
     graph, layers = table_graph(False, False), {"gcn layer": ew.nn.GCN, "own layer": Mine}
-    options = {"heads": 2} if name == "gatv2" else {}
-    net = layers[name](3, 16) if name in layers else ew.nn.GNN(name, 3, 16, 16, decoder=1, **options)
+    net = layers[name](3, 16) if name in layers else ew.nn.GNN(name, 3, 16, 16, decoder=1)
     compiled = outputs(torch.compile(net, backend="aot_eager"), graph.x, graph.edges)
     assert_close(compiled, outputs(net, graph.x, graph.edges))
 

@@ -60,7 +60,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epochs": 1500,
         "monitor": "loss",
     },
-    "recurrent": {"layers": 1, "contraction": 0.8},
+    "recurrent": {"layers": 1, "contraction": 0.9, "epochs": 150},
 }
 
 
