@@ -34,7 +34,11 @@ class RGCN(nn.Module):
         if kinds > _FEW:  # most nodes then lack most kinds, so only those that send one are mapped for it
             senders, counts, merged = _by_kind_and_source(edges, kinds, self.mean)
             is_dense = x.layout == torch.strided
-            parts = take_rows(x, senders).split(counts) if is_dense else [take_rows(x, s) for s in senders.split(counts)]
+            parts = (
+                take_rows(x, senders).split(counts)
+                if is_dense
+                else [take_rows(x, s) for s in senders.split(counts)]
+            )
             return merged.sum(
                 concatenate([W(h) for W, h in zip(self.relations, parts, strict=True)], 0), onto=out
             )
