@@ -98,10 +98,11 @@ class EdgeTask(Task):
             {"model": "mlp", "patience": 10},
             *[{"model": "trees"}] * self._suits_trees,
         ]
-        return ({NO_GRAPH: blind} if featured else {}) | {"node averages": [{"model": "averages"}]}
+        plans = {NO_GRAPH: blind} if featured else {}
+        return plans | ({"node averages": [{"model": "averages"}]} if self._few_outputs else {})
 
     def portfolio(self, known: Tensor) -> list[dict[str, Any]]:
-        labels = {"label_inputs": self.objective.width <= trees.MOST_OUTPUTS}
+        labels = {"label_inputs": self._few_outputs}
         reader = "gine" if self.schema.edge_width else "gcn"
         return [
             *[{"model": "trees", "order": 1} | labels] * self._suits_trees,
@@ -132,6 +133,11 @@ class EdgeTask(Task):
     def _memo(self) -> dict[Any, Any]:
         """What the candidates of a search share."""
         return {}
+
+    @property
+    def _few_outputs(self) -> bool:
+        """Known labels take six numbers a row for each output."""
+        return self.objective.width <= trees.MOST_OUTPUTS
 
     @property
     def _suits_trees(self) -> bool:

@@ -15,7 +15,7 @@ from edgewise.tasks.link.links import Ends
 from edgewise.tasks.link.view import Pairs, Scene, View
 from edgewise.tasks.loop import Randomness
 
-_VIEWS, _LARGE = 8, 200_000  # a graph with more links takes half as many views
+_VIEWS, _LARGE = 8, 200_000  # a graph with more links takes half as many views, and one round
 _ROUNDS = 4  # sets of negatives, which the epochs take in turn
 _STEP_PAIRS, _CHOICE_PAIRS = 16_384, 60_000
 _HISTORY, _HORIZON = 0.6, 0.15  # shares of the links: the latest that are foretold, and those of one view
@@ -76,9 +76,10 @@ class Problem:
         """For each round, a batch on each view, of at most so many links that the view hides."""
         if size not in self._batches:
             most, per_view = size or max(_STEP_PAIRS, len(self.train) // 4) // (1 + self.ratio), []
+            count = 1 if len(self.train) > _LARGE else _ROUNDS
             with Randomness(self.seed + (1 << 33))():
                 for view, (src, dst) in self._views:
-                    rounds = [self._examples(view, src, dst, most, self.ratio) for _ in range(_ROUNDS)]
+                    rounds = [self._examples(view, src, dst, most, self.ratio) for _ in range(count)]
                     for examples in rounds:
                         examples.pairs.signals  # noqa: B018, while the view still has what they come from
                     view.forget()
