@@ -5,7 +5,8 @@ python benchmarks/embeddings.py [edgewise] [pecanpy] [pyg]    # by default all t
 The peers have environments of their own:
 
     python -m venv .peers/pecanpy && .peers/pecanpy/bin/pip install pecanpy "numpy<2"
-    micromamba create -p .peers/pyg -c conda-forge python=3.11 pytorch-cpu pyg-lib pytorch_cluster pytorch_geometric
+    micromamba create -p .peers/pyg -c conda-forge python=3.11 pytorch-cpu \\
+        pyg-lib pytorch_cluster pytorch_geometric
 """
 
 import os

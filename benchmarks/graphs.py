@@ -18,11 +18,10 @@ PYG_MODES = ["edge list", "CSR", "edge list, compiled"]
 ESOL = "moleculenet/esol/delaney-processed.csv", "measured log solubility in mols per litre"
 # The data, its target, the settings and the score to reach.
 ROWS = {
-    "NCI1 gin": ("tu/NCI1", None, {"model": "gin", "folds": 10}, "0.785"),
+    "NCI1 gin": ("tu/NCI1", None, {"model": "gin", "folds": 10, "baselines": False}, "0.785"),
     "NCI1 wl": ("tu/NCI1", None, {"model": "wl", "folds": 10}, ""),
-    "NCI1 auto": ("tu/NCI1", None, {}, ""),
     "ESOL gine": (*ESOL, {"model": "gine", "runs": 5}, "0.68"),
-    "ESOL auto": (*ESOL, {"runs": 3}, "0.68"),
+    "ESOL auto": (*ESOL, {"runs": 3, "trials": 3}, "0.68"),
 }
 
 
@@ -47,7 +46,7 @@ def accuracy(words):
             report = ew.GraphPredictor(target, **settings).fit(Path(os.environ["EDGEWISE_DATA"], data)).report
             scores = [each[report.metric] for each in report.runs]
             score = f"{report.metric} {np.mean(scores):.3f} ± {np.std(scores):.3f}"
-            blind = f"{report.baselines['no graph'][report.metric]:.3f}"
+            blind = f"{report.baselines['no graph'][report.metric]:.3f}" if report.baselines else ""
             yield name, len(scores), score, blind, goal, f"{report.seconds / len(scores):.0f} s"
 
 

@@ -18,7 +18,9 @@ def collection(sizes, seed=0, weighted=False):
     return ew.batch(graphs).replace(graph_columns={"y": np.arange(len(sizes))}, target="y", level="graph")
 
 
-@given(st.lists(st.integers(0, 6), min_size=1, max_size=7), st.integers(1, 4), st.booleans(), st.integers(0, 99))
+@given(
+    st.lists(st.integers(0, 6), min_size=1, max_size=7), st.integers(1, 4), st.booleans(), st.integers(0, 99)
+)
 def test_a_batch_and_all_that_is_derived_equal_those_of_a_fresh_selection(sizes, size, weighted, seed):
     whole = collection(sizes, seed, weighted)
     wanted = np.random.default_rng(seed).integers(len(sizes), size=5)
@@ -35,7 +37,9 @@ def test_a_batch_and_all_that_is_derived_equal_those_of_a_fresh_selection(sizes,
                 torch.testing.assert_close(a.features, b.features)
                 torch.testing.assert_close(a.weight, b.weight)
             x = batch.x.clone().requires_grad_()
-            torch.testing.assert_close(*(torch.autograd.grad(e.sum(x), x, batch.x)[0] for e in (ours, theirs)))
+            torch.testing.assert_close(
+                *(torch.autograd.grad(e.sum(x), x, batch.x)[0] for e in (ours, theirs))
+            )
 
 
 def test_later_batches_derive_nothing_again(monkeypatch):

@@ -16,7 +16,11 @@ from edgewise.tasks.cluster.communities import Ties
 from edgewise.tasks.cluster.scores import Truth
 from planted import planted, with_newcomers
 
-QUICK = {"dmon": {"epochs": 60}, "node2vec": {"epochs": 4, "walk_length": 20, "window": 4}, "auto": {"trials": 3}}
+QUICK = {
+    "dmon": {"epochs": 60},
+    "node2vec": {"epochs": 4, "walk_length": 20, "window": 4},
+    "auto": {"trials": 3},
+}
 
 
 def fitted(graph, model="auto", **options):

@@ -87,7 +87,9 @@ def test_smoothed_rows_are_the_leading_components_of_the_dense_equation():
     a /= np.sqrt(np.outer(a.sum(1), a.sum(1)))
     smooth = (a + a @ a) @ (graph.x - graph.x.mean(0)).numpy()
     expected = smooth @ np.linalg.svd(smooth)[2][:3].T
-    assert np.abs(rows) == pytest.approx(np.abs(expected) / np.linalg.norm(expected, axis=1)[:, None], abs=1e-3)
+    assert np.abs(rows) == pytest.approx(
+        np.abs(expected) / np.linalg.norm(expected, axis=1)[:, None], abs=1e-3
+    )
 
 
 @given(st.integers(0, 999), st.integers(25, 60))
@@ -128,14 +130,18 @@ def test_the_command_writes_rows_and_a_picture_and_takes_a_hidden_layer(tmp_path
     teams = np.array(["$a$", "_b", "<script>", "d"])[graph.columns["group"]]
     pl.DataFrame({"name": graph.ids, "team": teams}).write_csv("nodes.csv")
     data = ["edges.csv", "--nodes", "nodes.csv", "--target", "team"]
-    assert main(["embed", *data, "-o", "rows.csv", "--picture", "map.svg", "--dimensions", "64", "--json"]) == 0
+    assert (
+        main(["embed", *data, "-o", "rows.csv", "--picture", "map.svg", "--dimensions", "64", "--json"]) == 0
+    )
     assert {"task", "model", "validation", "test", "baselines", "seconds"} <= set(
         json.loads(capsys.readouterr().out)
     )
     assert pl.read_csv("rows.csv").shape == (40, 65)
     picture = (tmp_path / "map.svg").read_text()
     assert "_b" in picture and "<script>" not in picture
-    assert main(["fit", "node", *data, "--model", "gcn", "--epochs", "2", "--no-baselines", "-o", "m.ew"]) == 0
+    assert (
+        main(["fit", "node", *data, "--model", "gcn", "--epochs", "2", "--no-baselines", "-o", "m.ew"]) == 0
+    )
     assert main(["embed", *data, "--from", "m.ew", "-o", "hidden.csv"]) == 0
     assert pl.read_csv("hidden.csv").shape == (40, 17)
     assert main(["embed", *data, "--from", "m.ew", "-o", "hidden.csv", "--epochs", "3"]) == 2

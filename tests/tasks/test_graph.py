@@ -24,7 +24,9 @@ def shapes(count=90, seed=0):
     for closed in ring:
         n = int(random.integers(5, 9))
         src = np.arange(n - 1 + closed)
-        graphs.append(ew.Graph(EdgeTable(src, (src + 1) % n, n), columns={"colour": random.choice([*"rgb"], n)}))
+        graphs.append(
+            ew.Graph(EdgeTable(src, (src + 1) % n, n), columns={"colour": random.choice([*"rgb"], n)})
+        )
     table = {"shape": np.where(ring, "ring", "path"), "noise": random.normal(size=count)}
     return ew.batch(graphs).replace(graph_columns=table, level="graph", target="shape")
 
@@ -87,7 +89,9 @@ def test_subtree_features_give_the_optimal_assignment_kernel():
 def test_several_targets_with_blanks(options):
     graph, blank = shapes(), np.random.default_rng(0).random((2, 90)) < 0.3
     table = graph.graph_columns.with_columns(size=np.diff(graph.offsets) + 0.5)
-    table = table.with_columns(table[n].set(pl.Series(b), None) for n, b in zip(("shape", "size"), blank, strict=True))
+    table = table.with_columns(
+        table[n].set(pl.Series(b), None) for n, b in zip(("shape", "size"), blank, strict=True)
+    )
     graph = graph.replace(graph_columns=table)
     model = ew.GraphPredictor("shape,size", **{"baselines": False} | options).fit(graph)
     assert sum(model.report.rows.values()) == np.count_nonzero(~blank.all(0))
@@ -139,12 +143,26 @@ def test_no_scaffold_is_on_both_sides_of_a_split(compounds):
     assert "by scaffold" in model.fit(compounds).report.about
 
 
-def test_an_invalid_molecule_is_an_error_or_a_blank_row_with_its_reason(compounds, tmp_path, capsys, monkeypatch):
+def test_an_invalid_molecule_is_an_error_or_a_blank_row_with_its_reason(
+    compounds, tmp_path, capsys, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     broken = compounds.with_columns(compounds["smiles"].clone().scatter(4, "C1CC")).rename({"smiles": "mol"})
     broken.write_csv("all.csv")
     broken[3:6].write_csv("three.csv")
-    fit = ["fit", "graph", "all.csv", "--smiles", "mol", "--target", "solubility", "--model", "wl", "-o", "m.ew"]
+    fit = [
+        "fit",
+        "graph",
+        "all.csv",
+        "--smiles",
+        "mol",
+        "--target",
+        "solubility",
+        "--model",
+        "wl",
+        "-o",
+        "m.ew",
+    ]
     assert main(fit) == 2 and "line 6" in capsys.readouterr().err
     assert main([*fit, "--skip-invalid", "--json", "--no-baselines", "--id", "compound"]) == 0
     assert sum(json.loads(capsys.readouterr().out)["rows"].values()) == 159

@@ -13,7 +13,7 @@ from edgewise.cli.options import (
     Output,
     Reading,
     Training,
-    check_apart,
+    check_outputs,
     settings_of,
     show,
 )
@@ -48,11 +48,7 @@ def embed(
         json: Print one JSON object instead of text.
     """
     settings = settings_of(flags, config)
-    written = [path for path in (output, picture, save) if path]
-    if len({path.resolve() for path in written}) < len(written):
-        raise InputError("-o, --picture and --save each need a file of their own.")
-    for path in written:
-        check_apart(path, reading, data, trained, config)
+    check_outputs([output, picture, save], reading, data, trained, config)
     if trained and (save or json or settings != Settings(device=settings.device)):
         raise InputError("--from trains nothing, so leave out --save, --json and the model's settings.")
     from edgewise import Embedder, io, load

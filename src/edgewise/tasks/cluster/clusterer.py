@@ -1,4 +1,3 @@
-import time
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,15 @@ from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
+from edgewise.io.tables.table import count
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 from edgewise.tasks.cluster.communities import Ties
 from edgewise.tasks.cluster.methods import Communities, DMoN, KMeans, OnDeepWalk, OnNode2Vec
 from edgewise.tasks.cluster.scores import Truth, correlation_ratio, follows_edges
 from edgewise.tasks.embed.encoders import Smoothed
-from edgewise.tasks.embed.method import Clock, Method
+from edgewise.tasks.embed.method import Limit, Method
 from edgewise.tasks.embed.unsupervised import Unsupervised
 from edgewise.tasks.report import Report, Run, Scores, standard_errors
 from edgewise.tasks.run import NO_GRAPH
@@ -73,7 +74,7 @@ class Clusterer(Unsupervised):
         clusters, new = self._looked_up(graph)
         if new.all():
             raise InputError(
-                f"These {self.method.settings.model} clusters are a table of the fitted nodes, and this graph "
+                f"These {self.method.settings.model} clusters list the fitted nodes, and this graph "
                 "has none of them. Fit on this graph, or use --model kmeans, which moves between graphs."
             )
         return Ties.of(graph).spread(np.where(new, -1, clusters.numpy()))
@@ -95,9 +96,9 @@ class Clusterer(Unsupervised):
             raise InputError(
                 f"{graph.name} has {graph.n_nodes:,} nodes, too few for {self.settings.clusters} clusters."
             )
-        clock = Clock(time.monotonic() + 0.8 * seconds_for(self.settings), within(progress, 0, 0.9))
+        limit = Limit(clock() + 0.8 * seconds_for(self.settings), within(progress, 0, 0.9))
         truth, encoded, ties = Truth.of(self._labels(graph)), self.schema.apply(graph), Ties.of(graph)
-        method, result = self._chosen(encoded, ties, plan, clock)
+        method, result = self._chosen(encoded, ties, plan, limit)
         clusters, seed = result.numpy(), plan[0].seed
         run = Run({}, _scores(clusters, ties, truth), {}, _errors(clusters, clusters, ties, truth))
         if not self.settings.baselines:
@@ -106,7 +107,7 @@ class Clusterer(Unsupervised):
         blind = np.random.default_rng(seed).permutation(clusters)
         if self._featured:
             alone = Settings(clusters=min(len(np.unique(clusters)), 1000), order=0, seed=seed)
-            blind = KMeans(alone, self.schema).fit(encoded, Clock()).numpy()
+            blind = KMeans(alone, self.schema).fit(encoded, Limit()).numpy()
         shuffled = ties.shuffled(seed)
         baselines = {
             NO_GRAPH: _scores(blind, ties, truth),
@@ -118,25 +119,25 @@ class Clusterer(Unsupervised):
         errors, rival = _errors(clusters, blind, ties, truth), NO_GRAPH if truth else SHUFFLED
         return method, result, run._replace(baselines=baselines, errors=errors, rival=rival)
 
-    def _chosen(self, graph: Graph, ties: Ties, plan: list[Settings], clock: Clock) -> tuple[Method, Tensor]:
+    def _chosen(self, graph: Graph, ties: Ties, plan: list[Settings], limit: Limit) -> tuple[Method, Tensor]:
         """The highest modularity; times the correlation ratio of the features, if they follow the edges."""
         if len(plan) > 1 and self._featured:
             plain = Settings(order=0, dimensions=_COMPONENTS, seed=plan[0].seed)
-            rows = Smoothed(plain, self.schema).fit(graph, Clock()).numpy()
+            rows = Smoothed(plain, self.schema).fit(graph, Limit()).numpy()
             if follows_edges(rows, ties):
 
                 def merit(clusters: np.ndarray) -> float:
                     return ties.modularity(clusters) * correlation_ratio(rows, clusters)
 
                 # The ratio grows with the number of clusters, so the first candidate sets it for the rest.
-                (first,) = self._tried(graph, plan[:1], Clock(clock.deadline, within(clock.progress, 0, 0.3)))
+                (first,) = self._tried(graph, plan[:1], Limit(limit.deadline, within(limit.progress, 0, 0.3)))
                 rest = [
-                    each.replace(clusters=first[0].settings.clusters) for each in plan[1:] if not clock.late
+                    each.replace(clusters=first[0].settings.clusters) for each in plan[1:] if not limit.late
                 ]
-                others = self._tried(graph, rest, Clock(clock.deadline, within(clock.progress, 0.3, 1)))
-                return max(first, *others, first, key=lambda tried: merit(tried[1].numpy()))
+                others = self._tried(graph, rest, Limit(limit.deadline, within(limit.progress, 0.3, 1)))
+                return max([first, *others], key=lambda tried: merit(tried[1].numpy()))
             plan = sorted(plan, key=lambda each: each.model != "leiden")[:2]
-        return max(self._tried(graph, plan, clock), key=lambda tried: ties.modularity(tried[1].numpy()))
+        return max(self._tried(graph, plan, limit), key=lambda tried: ties.modularity(tried[1].numpy()))
 
     def _reported(self, graph: Graph, result: Tensor, runs: list[Run]) -> Report:
         clusters, metric = result.numpy(), next(iter(runs[0].test))
@@ -151,7 +152,7 @@ class Clusterer(Unsupervised):
         labels = super()._labels(graph, required)
         if self.target and required and Truth.of(labels) is None:
             raise InputError(
-                f"NMI needs one class for each node, and {self.target!r} does not hold classes. To keep it out "
+                f"NMI needs one class for each node, and {self.target!r} holds none. To keep it out "
                 "of the features, use --ignore."
             )
         return labels
@@ -172,4 +173,4 @@ def _errors(clusters: np.ndarray, rival: np.ndarray, ties: Ties, truth: Truth | 
 def _about(graph: Graph, clusters: np.ndarray) -> str:
     sizes = np.sort(np.unique(clusters, return_counts=True)[1])[::-1]
     listed = ", ".join(map(str, sizes[:10])) + ", ..." * (len(sizes) > 10)
-    return f"{graph.name}: {len(clusters):,} nodes in {len(sizes):,} cluster{'s' * (len(sizes) != 1)} of {listed}"
+    return f"{graph.name}: {count(len(clusters), 'node')} in {count(len(sizes), 'cluster')} of {listed}"

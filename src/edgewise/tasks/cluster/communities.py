@@ -67,7 +67,7 @@ class Ties:
         return self._merged(found if found.max() + 1 >= count else np.arange(self.n), count)
 
     def spread(self, clusters: Array) -> Array:
-        """With each -1 replaced by its neighbours' commonest cluster, outwards from the nodes that have one."""
+        """With each -1 replaced by its neighbours' commonest cluster, outwards from those that have one."""
         ends = np.concatenate([self.src, self.dst]), np.concatenate([self.dst, self.src])
         joined, clusters = (
             coo_array((np.tile(self.weight, 2), ends), (self.n, self.n)).tocsr(),

@@ -16,7 +16,7 @@ from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks.cluster.communities import Ties, by_size
 from edgewise.tasks.embed.encoders import DeepWalk, Node2Vec, Smoothed
-from edgewise.tasks.embed.method import Clock, Method, Network
+from edgewise.tasks.embed.method import Limit, Method, Network
 from edgewise.tasks.networks import Layer
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 19, 24, 32, 48, 64, 96, 128)
@@ -31,7 +31,7 @@ class Communities(Method):
     inductive = False
     recipe: ClassVar[Mapping[str, Any]] = {"clusters": None}
 
-    def fit(self, graph: Graph, clock: Clock) -> Tensor:
+    def fit(self, graph: Graph, limit: Limit) -> Tensor:
         found = Ties.of(graph).communities(self.settings.model, self.settings.clusters, self.settings.seed)
         return torch.from_numpy(by_size(found)[found])
 
@@ -51,9 +51,9 @@ class KMeans(Method):
         width = {"dimensions": max(_COUNTS[-1], settings.clusters or 0)} if self.encoding is Smoothed else {}
         self.encoder = self.encoding(self.settings.filled(width), schema)
 
-    def fit(self, graph: Graph, clock: Clock) -> Tensor:
-        rows = self.encoder.fit(graph, clock)
-        count = self.settings.clusters or self._count(rows, Ties.of(graph), clock)
+    def fit(self, graph: Graph, limit: Limit) -> Tensor:
+        rows = self.encoder.fit(graph, limit)
+        count = self.settings.clusters or self._count(rows, Ties.of(graph), limit)
         self.settings = self.settings.replace(clusters=count, stop_at=self.encoder.settings.stop_at)
         centres = self._centres(rows, count, count, 10)
         self.keep(centres=centres[np.argsort(by_size(_nearest(rows, centres).numpy(), count))])
@@ -62,7 +62,7 @@ class KMeans(Method):
     def run(self, graph: Graph) -> Tensor:
         return _nearest(self.encoder.run(graph), self.centres)
 
-    def _count(self, rows: Tensor, ties: Ties, clock: Clock) -> int:
+    def _count(self, rows: Tensor, ties: Ties, limit: Limit) -> int:
         """Where modularity peaks, if it clearly does, and otherwise where one more cluster adds little."""
         scores: dict[int, float] = {}
 
@@ -75,12 +75,12 @@ class KMeans(Method):
 
         for count in (count for count in _COUNTS if count <= len(rows)):
             score(count)
-            if clock.late or count >= 2 * best() + 2:
+            if limit.late or count >= 2 * best() + 2:
                 break
         top = abs(scores[best()])
         if scores[max(scores)] > scores[best()] - _PEAK * top:
             return max(scores, key=lambda count: scores[count] - _WORTH * top * count)
-        while not clock.late:  # halve the gaps beside the peak
+        while not limit.late:  # halve the gaps beside the peak
             peak, tried = best(), np.array(sorted(scores))
             beside = *tried[tried < peak][-1:], *tried[tried > peak][:1]
             if not (between := {int(peak + other) // 2 for other in beside} - set(scores)):
@@ -145,13 +145,13 @@ class DMoN(Network):
         modularity = (shares * edges.sum(shares)).sum() / total - (degree @ shares / total).square().sum()
         return shares.sum(0).norm() * count**0.5 / n - 1 - modularity
 
-    def fit(self, graph: Graph, clock: Clock) -> Tensor:
+    def fit(self, graph: Graph, limit: Limit) -> Tensor:
         if not self.settings.clusters:
             guide = KMeans(Settings(seed=self.settings.seed), self.schema)
-            guide.fit(graph, clock)
+            guide.fit(graph, limit)
             self.settings = self.settings.replace(clusters=guide.settings.clusters)
             self._build()
-        self.learn(graph, clock)
+        self.learn(graph, limit)
         shares = self.outputs(graph)
         self.keep(numbers=by_size(shares.argmax(1).numpy(), shares.shape[1]))
         return self.numbers[shares.argmax(1)]

@@ -1,5 +1,4 @@
 import os
-import time
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,10 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 from edgewise.tasks import metrics, splits
 from edgewise.tasks.embed.encoders import DeepWalk, Node2Vec, SelfSupervised, Smoothed
-from edgewise.tasks.embed.method import Clock, Method
+from edgewise.tasks.embed.method import Limit, Method
 from edgewise.tasks.embed.scores import Hidden, probe
 from edgewise.tasks.embed.unsupervised import Unsupervised
 from edgewise.tasks.learned import node_ids
@@ -90,17 +90,17 @@ class Embedder(Unsupervised):
         return [{"model": "node2vec"} | values for values in ({}, {"q": 0.5}, {"q": 2.0})]
 
     def _run(self, graph: Graph, plan: list[Settings], progress: Progress) -> tuple[Method, Tensor, Run]:
-        began, seconds, seed = time.monotonic(), seconds_for(self.settings), plan[0].seed
+        began, seconds, seed = clock(), seconds_for(self.settings), plan[0].seed
         hidden = Hidden.of(graph, splits.parse_shares(self.settings.split or SHARES), seed)
         blind = self._blind(graph, seed) if self.settings.baselines else None
         chosen, run, done = plan[0], Run({}, {}, {}), 0.0
         if hidden is not None:
             plan = plan if len(hidden.validation.linked) else plan[:1]
             done = len(plan) / (len(plan) + 1)
-            clock = Clock(began + 0.45 * seconds, within(progress, 0, done))
-            chosen, run = self._on_links(hidden, plan, blind, clock)
+            limit = Limit(began + 0.45 * seconds, within(progress, 0, done))
+            chosen, run = self._on_links(hidden, plan, blind, limit)
         method = self._method(chosen)
-        rows = method.fit(self.schema.apply(graph), Clock(began + 0.9 * seconds, within(progress, done, 1)))
+        rows = method.fit(self.schema.apply(graph), Limit(began + 0.9 * seconds, within(progress, done, 1)))
         if not rows.isfinite().all():
             raise InputError("Training diverged: the embedding is not finite. Try a lower --lr.")
         labels = self._labels(graph)
@@ -110,13 +110,13 @@ class Embedder(Unsupervised):
         return method, rows, run
 
     def _on_links(
-        self, hidden: Hidden, plan: list[Settings], blind: Tensor | None, clock: Clock
+        self, hidden: Hidden, plan: list[Settings], blind: Tensor | None, limit: Limit
     ) -> tuple[Settings, Run]:
         """The candidate that does best on the validation pairs, with its scores."""
         validation, test = hidden.validation, hidden.test
         results = [
             (validation.scores(validation.cosines(rows)), test.cosines(rows))
-            for _, rows in self._tried(self.schema.apply(hidden.graph), plan, clock)
+            for _, rows in self._tried(self.schema.apply(hidden.graph), plan, limit)
         ]
         best = max(range(len(results)), key=lambda k: results[k][0].get("roc_auc", 0))
         scores, likeness = results[best]
@@ -138,7 +138,7 @@ class Embedder(Unsupervised):
         """The embedding of the features alone."""
         if not self._featured:
             return None
-        return Smoothed(Settings(order=0, seed=seed), self.schema).fit(self.schema.apply(graph), Clock())
+        return Smoothed(Settings(order=0, seed=seed), self.schema).fit(self.schema.apply(graph), Limit())
 
     def _reported(self, graph: Graph, result: Tensor, runs: list[Run]) -> Report:
         about = f"{graph.name}: {result.shape[1]:,} numbers for each of {len(result):,} nodes"

@@ -14,7 +14,7 @@ from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
-from edgewise.tasks.embed.method import Clock, Method, Network
+from edgewise.tasks.embed.method import Limit, Method, Network
 from edgewise.tasks.embed.skipgram import SkipGram
 from edgewise.tasks.graphs.colours import entries
 from edgewise.tasks.networks import Layer
@@ -32,11 +32,11 @@ class DeepWalk(Method):
         "walk_length": 80,
         "window": 10,
         "epochs": 10,
-        "lr": 0.025,
+        "lr": 0.04,
         "stop_at": None,
     }
 
-    def fit(self, graph: Graph, clock: Clock) -> Tensor:
+    def fit(self, graph: Graph, limit: Limit) -> Tensor:
         settings: Any = self.settings
         model, epochs = (
             SkipGram(graph.edges, settings),
@@ -44,8 +44,8 @@ class DeepWalk(Method):
         )
         for epoch in range(1, epochs + 1):
             for done in model.epoch(epoch - 1):
-                clock.progress(f"{settings.model}, epoch {epoch}", done)
-            if clock.late and epoch < epochs:
+                limit.progress(f"{settings.model}, epoch {epoch}", done)
+            if limit.late and epoch < epochs:
                 self.settings = settings.replace(stop_at=epoch)
                 break
         return model.result()
@@ -66,7 +66,7 @@ class Smoothed(Method):
     mean: Tensor
     basis: Tensor
 
-    def fit(self, graph: Graph, clock: Clock) -> Tensor:
+    def fit(self, graph: Graph, limit: Limit) -> Tensor:
         x, edges, random = self._own(graph), graph.edges.to("cpu"), np.random.default_rng(self.settings.seed)
         if isinstance(x, csr_array):
             self.keep(rarity=np.log1p(x.shape[0] / (1 + np.bincount(x.indices, minlength=x.shape[1]))))
@@ -149,8 +149,8 @@ class SelfSupervised(Network):
         overlap = sum((z.T @ z - identity).square().sum() for z in views)
         return (self.DECORRELATION * overlap / len(identity) - (first * second).sum()) / len(identity)
 
-    def fit(self, graph: Graph, clock: Clock) -> Tensor:
-        self.learn(graph, clock)
+    def fit(self, graph: Graph, limit: Limit) -> Tensor:
+        self.learn(graph, limit)
         rows = self.outputs(graph).numpy()
         self.keep(mean=rows.mean(0), scale=np.where(rows.std(0) > 0, rows.std(0), 1))
         return self.run(graph)

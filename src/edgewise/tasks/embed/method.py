@@ -1,7 +1,6 @@
 """What embedding and clustering share: a method that learns from a graph without labels."""
 
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
@@ -15,11 +14,12 @@ from edgewise.progress import Progress, silent
 from edgewise.settings import Settings
 from edgewise.settings.recipes import with_recipe
 from edgewise.sparse import Edges
+from edgewise.sparse.jit import clock
 from edgewise.tasks import networks
 from edgewise.tasks.loop import Randomness, Training
 
 
-class Clock(NamedTuple):
+class Limit(NamedTuple):
     """When to stop, and whom to tell how far it has got."""
 
     deadline: float = math.inf
@@ -27,7 +27,7 @@ class Clock(NamedTuple):
 
     @property
     def late(self) -> bool:
-        return time.monotonic() > self.deadline
+        return clock() > self.deadline
 
 
 class Method(nn.Module, ABC):
@@ -47,7 +47,7 @@ class Method(nn.Module, ABC):
         self.settings, self.schema, self.layer = settings.filled(self.recipe), schema, [layer]
 
     @abstractmethod
-    def fit(self, graph: Graph, clock: Clock) -> Tensor: ...
+    def fit(self, graph: Graph, limit: Limit) -> Tensor: ...
 
     def run(self, graph: Graph) -> Tensor:
         raise NotImplementedError
@@ -82,7 +82,7 @@ class Network(Method):
         with self.randomness():
             self.net = networks.network(settings, self.layer[0], *widths)
 
-    def learn(self, graph: Graph, clock: Clock) -> None:
+    def learn(self, graph: Graph, limit: Limit) -> None:
         inputs, loss = self._inputs(graph), self.loss
 
         class Lesson:
@@ -96,8 +96,8 @@ class Network(Method):
         while not training.finished:
             training.step()
             epoch = len(training.history)
-            clock.progress(f"{self.settings.model}, epoch {epoch}", epoch / training.epochs)
-            if clock.late and not training.finished:
+            limit.progress(f"{self.settings.model}, epoch {epoch}", epoch / training.epochs)
+            if limit.late and not training.finished:
                 self.settings = self.settings.replace(stop_at=epoch)
                 break
         training.result()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from edgewise.sampling.walks import END, random_walks, uniform
+from edgewise.sampling.walks import random_walks, uniform
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.sparse.cpu.memory import at, load, prefetch, store
@@ -67,15 +67,14 @@ class SkipGram:
             yield done
 
     def result(self) -> torch.Tensor:
-        """`u + v` for each node, which is less noisy than either. That of a node without edges is zero."""
-        rows = torch.from_numpy(self.tables.sum(0))[self.row[:-1], : self.settings.dimensions]
+        """The mean of `u` and `v`, which is less noisy than either. A node without edges gets zeros."""
+        rows = torch.from_numpy(self.tables.mean(0))[self.row[:-1], : self.settings.dimensions]
         return rows.masked_fill_(self.alone[:, None], 0)
 
     def _rounds(self) -> Iterator[Array]:
         """One walk from each node, as rows of the tables, with one past the last row after a dead end."""
         settings: Any = self.settings
         n, biases = self.edges.n_dst, {"p": settings.p or 1, "q": settings.q or 1}
-        assert END == -1
         for starts in np.array_split(self.random.permutation(n), min(-(-settings.walk_length // _VISITS), n)):
             walks = random_walks(self.edges, starts, settings.walk_length, seed=self._seed(), **biases)
             yield self.row.numpy()[walks.numpy()]

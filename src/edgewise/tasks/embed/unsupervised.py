@@ -1,6 +1,5 @@
 """`Unsupervised`: the estimator of something for each node that no label teaches."""
 
-import time
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
@@ -17,8 +16,9 @@ from edgewise.io.tables import names
 from edgewise.nn import LAYERS
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 from edgewise.tasks import model_file, splits
-from edgewise.tasks.embed.method import Clock, Method
+from edgewise.tasks.embed.method import Limit, Method
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned, node_ids, node_keys, whereabouts
 from edgewise.tasks.networks import Layer
@@ -123,20 +123,20 @@ class Unsupervised(Estimator):
     def _method(self, settings: Settings) -> Method:
         return self._kind(settings.model)(settings, self.schema, self.layer)
 
-    def _tried(self, graph: Graph, plan: list[Settings], clock: Clock) -> Iterator[tuple[Method, Tensor]]:
+    def _tried(self, graph: Graph, plan: list[Settings], limit: Limit) -> Iterator[tuple[Method, Tensor]]:
         """Each candidate with its result. One starts only if the time left is as much as the last took."""
         took = 0.0
         for k, settings in enumerate(plan):
-            began = time.monotonic()
-            if k and began + took > clock.deadline:
+            began = clock()
+            if k and began + took > limit.deadline:
                 return
             method, progress = (
                 self._method(settings),
-                within(clock.progress, k / len(plan), (k + 1) / len(plan)),
+                within(limit.progress, k / len(plan), (k + 1) / len(plan)),
             )
             progress(settings.model, 0)
-            yield method, method.fit(graph, Clock(clock.deadline, progress))
-            took = time.monotonic() - began
+            yield method, method.fit(graph, Limit(limit.deadline, progress))
+            took = clock() - began
 
     def _labels(self, graph: Graph, required: bool = True) -> pl.Series | None:
         table = graph.table("node")

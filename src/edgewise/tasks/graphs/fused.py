@@ -130,5 +130,5 @@ class _Unit:
 
 
 def _aligned(*shape: int) -> Array:
-    """Unlike NumPy, torch starts an array on a cache line, and a vector that spans two takes twice as long."""
+    """Unlike NumPy, torch starts an array on a cache line, and a vector that spans two is slow."""
     return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()

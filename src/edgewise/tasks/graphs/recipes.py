@@ -37,7 +37,7 @@ _OWN: dict[str, dict[str, Any]] = {
 
 def with_graph_recipe(settings: Settings, graphs: int) -> Settings:
     """`settings` with the gaps filled. More graphs get larger batches and fewer epochs."""
-    epochs = int(np.clip(4000 / graphs**0.5, 30, 120))
+    epochs = int(np.clip(2600 / graphs**0.5, 25, 100))
     sizes = {"batch_size": 32 if graphs < 2000 else 128, "epochs": epochs}
     settings = settings.filled(_COMMON | _OWN.get(settings.model, {}) | sizes)
     return settings.filled({"patience": settings.epochs})  # the schedule's last epochs are often its best
