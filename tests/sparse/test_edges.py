@@ -12,6 +12,7 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 import edgewise as ew
+from edgewise.sparse.checks import csr_tensor
 from graphs import any_edges, dense, normal, random_edges, undirected
 
 
@@ -140,3 +141,17 @@ def test_pooling_gives_a_row_for_an_empty_graph_too():
 def test_an_input_of_the_wrong_length_never_reaches_a_kernel():
     with pytest.raises(ew.InputError, match="expected 5, got 4"):
         random_edges(5).sum(normal(4, 2))
+
+
+def test_weights_that_change_before_backward_are_noticed():
+    x, weight = normal(5, 2).requires_grad_(), normal(15)
+    total = random_edges(5).sum(x, weight).sum()
+    weight.fill_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        total.backward()
+
+
+def test_a_sparse_tensor_with_too_few_values_never_reaches_a_kernel():
+    x = csr_tensor(torch.tensor([0, 2, 3]), torch.tensor([0, 1, 2]), torch.ones(1), (2, 3))
+    with pytest.raises(ew.InputError, match="malformed"):
+        ew.nn.Linear(3, 2)(x)

@@ -68,3 +68,17 @@ def test_the_curve_agrees_with_dgls(data):
 def test_an_impossible_study_is_refused_before_any_training(arguments):
     with pytest.raises(ew.InputError):
         ew.studies.perturb(planted(), **QUICK | arguments, progress=pytest.fail)
+
+
+def test_a_folder_of_other_results_is_left_alone(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(ew.InputError, match="no study wrote"):
+        ew.studies.perturb(planted(), output=tmp_path, **QUICK)
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_uneven_classes_are_judged_by_ranking_and_a_giveaway_is_named():
+    graph = with_columns(planted(), group=pl.col("group") == "red", copy=pl.col("group"))
+    study = ew.studies.perturb(graph, [0], 1, target="group", epochs=2)
+    assert study.results.columns[3:] == ["accuracy", "epochs", "roc_auc"]
+    assert "'copy' alone gives" in study.findings[-1]

@@ -15,7 +15,8 @@ class Mine(torch.nn.Linear):
 
 
 def fitted(model="gcn", **settings):
-    return ew.NodePredictor("group", model, epochs=4, baselines=False, **settings).fit(planted())
+    settings |= {} if model == "propagation" else {"epochs": 4}
+    return ew.NodePredictor("group", model, baselines=False, **settings).fit(planted())
 
 
 @pytest.fixture(scope="module")

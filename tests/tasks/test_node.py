@@ -9,13 +9,13 @@ from edgewise.errors import EdgewiseWarning
 from edgewise.graph import EdgeTable
 from edgewise.tasks.node.propagation import neighbor_labels
 from edgewise.tasks.objective import Objective
+from edgewise.tasks.search import varied
 from planted import in_thirds, planted, with_columns
 
 
 def fit(graph, target="group", model="gcn", **settings):
-    return ew.NodePredictor(target, model, **{"epochs": 40, "lr": 0.05, "baselines": False} | settings).fit(
-        graph
-    )
+    quick = {} if model in ("trees", "propagation") else {"epochs": 40, "lr": 0.05}
+    return ew.NodePredictor(target, model, **quick | {"baselines": False} | settings).fit(graph)
 
 
 @pytest.mark.parametrize(("name", "least"), [("cora", 0.81), ("citeseer", 0.70), ("pubmed", 0.785)])
@@ -194,6 +194,9 @@ def test_a_negative_weight_is_named_by_its_row_and_ids():
         ({"hiden": 3}, "Did you mean 'hidden'"),
         ({"dropout": 1.5}, "from 0 to 0.99"),
         ({"heads": 2}, "does not take `heads`"),
+        ({"trials": 2}, "are for auto"),
+        ({"model": "propagation", "layers": 2}, "no use for `layers`"),
+        ({"fanout": "5,5", "layers": 3}, "3 layers need as many fan-outs"),
         ({"device": "tpu"}, "cannot be used here"),
     ],
 )
@@ -241,3 +244,35 @@ def test_auto_keeps_a_model_for_graphs_without_the_labels_that_it_spreads():
     other = planted(seed=1, ids=[f"m{k}" for k in range(240)])
     with pytest.warns(EdgewiseWarning, match="none of the nodes"):
         assert model.predict(other)["probability_red"].n_unique() > 200
+
+
+def test_a_model_that_reads_no_edge_claims_nothing_for_the_graph():
+    report = fit(planted(homophily=0, signal=2), model="mlp", baselines=True).report
+    assert (report.graph_helped, report.verdict.startswith("This model reads no edge")) == (None, True)
+
+
+def test_numbered_nodes_with_the_same_columns_and_other_edges_are_the_fitted_ones():
+    graph = planted(ids=None)
+    assert fit(graph).evaluate(graph.replace(structure=planted(seed=1).structure)).rows == {"test": 48}
+
+
+def test_flags_and_the_seed_reach_the_members_of_a_recorded_choice():
+    members = [{"model": "gcn", "epochs": 9, "hidden": 8, "stop_at": 2}]
+    models = [
+        fit(in_thirds(planted()), model="auto", members=members, epochs=5, seed=seed) for seed in (0, 1)
+    ]
+    assert [len(model.report.history) for model in models] == [5, 5]
+    assert models[0].report.history != models[1].report.history
+
+
+def test_auto_varies_nothing_that_the_user_gave():
+    start = ew.Settings(lr=0.01, hidden=8, dropout=0.5)
+    tried = [varied(start, np.random.default_rng(seed), {"lr", "hidden"}) for seed in range(9)]
+    assert {(each.lr, each.hidden) for each in tried} == {(0.01, 8)}
+    assert len({each.dropout for each in tried}) > 1
+
+
+def test_sampled_training_is_within_a_point_of_the_whole_graphs(data):
+    graph, options = ew.read(data / "planetoid" / "cora"), {"model": "gcn", "runs": 4, "baselines": False}
+    whole, sampled = (ew.NodePredictor(**options, fanout=f).fit(graph).report.test for f in (None, "5,5"))
+    assert sampled["accuracy"] == pytest.approx(whole["accuracy"], abs=0.01)

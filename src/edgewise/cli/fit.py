@@ -13,7 +13,7 @@ from edgewise.cli.options import (
     OptionalOutput,
     Reading,
     Training,
-    check_apart,
+    check_outputs,
     settings_of,
     show,
 )
@@ -62,8 +62,7 @@ def command(task: str) -> Any:
         if target and task in OTHERS:
             raise InputError(f"`fit {task}` predicts no column, so it takes no --target.")
         settings = settings_of(flags, config)
-        for path in output, predictions, save_config:
-            check_apart(path, reading, data)
+        check_outputs([output, predictions, save_config], reading, data)
         from edgewise import io
         from edgewise.io.write import check_output
         from edgewise.tasks.estimator import estimator_of

@@ -1,6 +1,8 @@
 """The flags that several commands share. Their names and help come from `settings`."""
 
 import json
+import os
+from collections.abc import Iterable
 from dataclasses import fields, make_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +11,7 @@ from cyclopts import Group, Parameter
 
 from edgewise.errors import InputError
 from edgewise.settings import ReadOptions, Settings
+from edgewise.settings.training import read_toml
 
 if TYPE_CHECKING:
     Flags = Any
@@ -32,12 +35,13 @@ Training = Annotated[Flags, Parameter(name="*", group=Group("Model", sort_key=1)
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Json = Annotated[bool, Parameter(negative=())]
+_NEVER_DATA = (".ew", ".toml", ".png", ".svg", ".pdf")
 NO_READING, NO_FLAGS = ReadOptions(), Flags()
 
 
 def settings_of(flags: Flags, config: Path | None, **defaults: Any) -> Settings:
     """The flags over the --config file, over these defaults."""
-    from_file = Settings.from_toml(config).to_dict() if config else {}
+    from_file = read_toml(config) if config else {}
     given = {name: value for name, value in vars(flags).items() if value is not None}
     return Settings().replace(**defaults | from_file | given)
 
@@ -46,15 +50,20 @@ def show(report: Any, as_json: bool) -> None:
     print(json.dumps(report.to_dict(), indent=2) if as_json else report)
 
 
-def check_apart(output: Path | None, reading: ReadOptions, *inputs: str | Path | None) -> None:
-    """Refuse, before any long work, an output that is a folder or would replace an input."""
-    if output is None or not output.exists():
-        return
-    if output.is_dir():
-        raise InputError(f"Cannot write {output}: it is a folder. Give the name of a file.")
-    for source in (*inputs, *reading.nodes, *reading.edges, reading.features, reading.graphs):
-        for name in (
-            (str(source), str(source).partition("=")[2], str(source).partition("#")[0]) if source else ()
-        ):
-            if name and Path(name).expanduser().resolve() == output.resolve():
-                raise InputError(f"Writing {output} would replace an input. Choose another name with -o.")
+def check_outputs(outputs: Iterable[Path | None], reading: ReadOptions, *inputs: str | Path | None) -> None:
+    """Refuse, before any long work, outputs that cannot be written or would replace an input."""
+    given = (*inputs, *reading.nodes, *reading.edges, reading.features, reading.graphs)
+    names = [str(source) for source in given if source]
+    names += [part for name in names for part in (name.partition("=")[2], name.partition("#")[0]) if part]
+    sources, written = {Path(os.path.realpath(Path(name).expanduser())) for name in names}, set()
+    for output in filter(None, outputs):
+        path = output.resolve()
+        folder = next(parent for parent in path.parents if parent.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot write {output}: it is a folder, or its folder cannot be written to.")
+        among_data = path.suffix not in _NEVER_DATA and not sources.isdisjoint(path.parents)
+        if path.exists() and (path in sources or among_data):
+            raise InputError(f"Writing {output} would replace an input. Choose another name or folder.")
+        if path in written:
+            raise InputError(f"Two outputs are both called {output}. Give each a file of its own.")
+        written.add(path)

@@ -6,7 +6,17 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from edgewise.cli.options import NO_FLAGS, NO_READING, Json, Output, Reading, Training, settings_of, show
+from edgewise.cli.options import (
+    NO_FLAGS,
+    NO_READING,
+    Json,
+    Output,
+    Reading,
+    Training,
+    check_outputs,
+    settings_of,
+    show,
+)
 from edgewise.errors import InputError
 
 app = App(name="study", help="Run many trainings, and draw what they show.")
@@ -50,9 +60,17 @@ def perturb(
         raise InputError(
             f"--percent takes numbers between commas, such as -40,0,40, not {percent!r}."
         ) from error
+    check_outputs([output / "results.csv"], reading, *data)
     from edgewise import io, studies
 
     graphs = [io.read(each, reading) for each in data]
-    options = {"target": target, "settings": settings, "output": output, "workers": workers, "progress": True}
+    options = {
+        "target": target,
+        "model": settings.model,
+        "settings": settings,
+        "output": output,
+        "workers": workers,
+        "progress": True,
+    }
     show(studies.perturb(graphs, repeats=repeats, **levels, **options), json)  # type: ignore[arg-type]
     print(f"Wrote results.csv, figure.png and report.html to {output}.", file=sys.stderr)

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from edgewise.cli.options import NO_READING, Json, Output, Reading, check_apart, show
+from edgewise.cli.options import NO_READING, Json, Output, Reading, check_outputs, show
 from edgewise.errors import InputError
 
 
@@ -27,7 +27,7 @@ def predict(
         pairs: For a link model: a table of the pairs to score instead.
         device: Such as cpu, cuda or mps.
     """
-    check_apart(output, reading, model, data, pairs)
+    check_outputs([output], reading, model, data, pairs)
     from edgewise import io, load
     from edgewise.io.write import check_output
 

@@ -74,7 +74,7 @@ class NeighborLoader:
         if given.dtype == torch.bool and given.shape == (graph.n_nodes,):
             given = given.nonzero()[:, 0]
         self.seeds = check_index("node", given, graph.n_nodes, "Seed").long()
-        if not all(isinstance(k, Integral) and (k >= 0 or k == ALL) for k in fanout):
+        if np.ndim(fanout) != 1 or not all(isinstance(k, Integral) and (k >= 0 or k == ALL) for k in fanout):
             raise InputError(
                 f"A fan-out is a whole number for each layer, or -1 for every edge, not {fanout}."
             )

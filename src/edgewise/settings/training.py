@@ -37,6 +37,7 @@ _RANGES = {
     "epochs": (1, inf),
     "stop_at": (1, inf),
     "batch_size": (1, inf),
+    "fanout": (-1, inf),
     "patience": (1, inf),
     "seed": (0, 2**32 - 1),
     "runs": (1, 10_000),
@@ -44,6 +45,10 @@ _RANGES = {
     "trials": (1, inf),
     "budget": (1e-3, inf),
 }
+OF_THE_RUN = (
+    *("model", "seed", "runs", "budget", "trials", "members", "baselines", "refit", "device"),
+    *("split", "folds", "target_kind", "scaling", "graph_features"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +101,7 @@ class Settings:
         schedule: How the learning rate changes over the epochs.
         stop_at: End at this epoch, wherever the schedule is.
         batch_size: Training rows in each step, for tasks that train in batches.
+        fanout: Train on so many sampled edges into each node, for each layer, such as 15,10.
         patience: Stop after so many epochs without a better validation result.
         monitor: What picks the best epoch: the validation score or the validation loss.
         budget: Seconds for each run. `auto` takes 60; a named model has no limit unless given one.
@@ -156,6 +162,7 @@ class Settings:
     schedule: Literal["constant", "cosine"] | None = None
     stop_at: int | None = None
     batch_size: int | None = None
+    fanout: tuple[int, ...] | None = None
     patience: int | None = None
     monitor: Literal["score", "loss"] | None = None
     budget: float | None = None
@@ -205,11 +212,21 @@ class Settings:
     @classmethod
     def from_toml(cls, path: str | Path) -> Self:
         """The settings in a file of `name = value` lines."""
-        try:
-            values = tomllib.loads(Path(path).read_text("utf-8-sig"))
-            return cls().replace(**{name.replace("-", "_"): value for name, value in values.items()})
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot use the settings in {path}: {error}") from error
+        return cls().replace(**read_toml(path))
+
+    def of_model(self) -> dict[str, Any]:
+        """The values that were given for a model itself, as opposed to the run that trains and scores it."""
+        return {name: value for name, value in self.to_dict().items() if name not in OF_THE_RUN}
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """The checked values in a file of settings, even those that equal a default."""
+    try:
+        values = {k.replace("-", "_"): v for k, v in tomllib.loads(Path(path).read_text("utf-8-sig")).items()}
+        Settings().replace(**values)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot use the settings in {path}: {error}") from error
+    return values
 
 
 def _checked(name: str, annotation: Any, value: Any) -> Any:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
+from edgewise.errors import InputError
 from edgewise.sparse.checks import as_features, check_count, check_index, check_offsets, csr_tensor
 from edgewise.sparse.pattern import Matrix, Pattern, ranges
 
@@ -23,7 +24,10 @@ def as_matrix(x: Tensor) -> Matrix:
             columns = check_index("column", csr.col_indices(), width)
             pattern = Pattern(check_offsets(csr.crow_indices(), len(columns)), columns, width)
         _patterns[x] = stamp, pattern
-    return Matrix(pattern, csr.values())
+    values = csr.values()
+    if values.shape != (pattern.n_edges,) or pattern.n_dst != x.shape[0]:
+        raise InputError("This sparse tensor is malformed: its offsets, columns and values do not match.")
+    return Matrix(pattern, values)
 
 
 def with_values(x: Tensor, pattern: Pattern, values: Tensor) -> Tensor:

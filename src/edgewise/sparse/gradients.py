@@ -37,6 +37,8 @@ def needs_gradient(*tensors: Tensor | None) -> bool:
 
 
 def check_operand(A: Pattern, x: Tensor, n: int, each: str) -> None:
+    if not isinstance(x, Tensor):
+        raise InputError(f"The input must be a torch tensor, not {type(x).__name__}.")
     check_rows("The input", x, n, each)
     if x.device != A.device:
         raise InputError(f"The edges are on {A.device} and the input is on {x.device}. Use edges.to(device).")
@@ -141,16 +143,16 @@ class _Spmm(Function):
         if for_x:
             A.pattern.transposed()
         ctx.A, ctx.onto_shape = A, onto.shape if for_onto and onto is not None else None
-        ctx.save_for_backward(x if for_w else None)
+        ctx.save_for_backward(x if for_w else None, w)  # so that torch notices a later change of `w`
         return _spmm(A.pattern, w, x, onto)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         _, for_w, for_x, for_onto = ctx.needs_input_grad
-        A, grad_w = ctx.A, None
+        A, (x, _), grad_w = ctx.A, ctx.saved_tensors, None
         if for_w:
             heads = prod(A.values.shape[1:])
-            grad_w = sddmm(A.pattern, ctx.saved_tensors[0], grad, heads).view(A.values.shape)
+            grad_w = sddmm(A.pattern, x, grad, heads).view(A.values.shape)
         grad_x = _spmm_transposed(A, grad) if for_x else None
         return None, grad_w, grad_x, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 

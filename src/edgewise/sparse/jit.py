@@ -6,6 +6,7 @@ import hashlib
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
@@ -117,7 +118,7 @@ def _source_digest(file: str) -> str:
 class _Pool(threading.local):
     """Numba's threads, whose count is set per calling thread and follows torch's."""
 
-    size = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    size = numba.config.NUMBA_NUM_THREADS
     lock = threading.Lock()
     threads = 0
 
@@ -130,16 +131,19 @@ class _Pool(threading.local):
             self.threads = threads
 
 
-class _Announcer(event.Listener):
+class _Compiling(event.TimingListener):
     def on_start(self, compiling: Any) -> None:
         if compiling.data["dispatcher"].py_func.__module__.startswith("edgewise."):
             logging.getLogger("edgewise.compile").info("Compiling kernels for this machine, once.")
-
-    def on_end(self, compiling: Any) -> None:
-        pass
+        super().on_start(compiling)
 
 
-_pool = _Pool()
-event.register("numba:compile", _Announcer())
+def clock() -> float:
+    """Seconds that stand still while kernels compile, so that a first run does as much within a budget."""
+    return time.monotonic() - (_compiling.duration if _compiling.done else 0)
+
+
+_pool, _compiling = _Pool(), _Compiling()
+event.register("numba:compile", _compiling)
 if hasattr(os, "register_at_fork"):  # a parallel launch would kill a forked child
     os.register_at_fork(after_in_child=lambda: setattr(_Pool, "size", 1))

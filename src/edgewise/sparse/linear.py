@@ -73,6 +73,7 @@ class _SparseProduct(Function):
     @staticmethod
     def forward(ctx: Any, X: Matrix, weight: Tensor, onto: Tensor | None) -> Tensor:
         ctx.X, ctx.onto_shape = X, None if onto is None else onto.shape
+        ctx.save_for_backward(X.values)
         return spmm(X, weight, onto)
 
     @staticmethod
@@ -81,5 +82,5 @@ class _SparseProduct(Function):
         if torch.is_grad_enabled():
             grad_weight = spmm(X.transposed(), grad)
         else:
-            grad_weight = backend(grad).scatter(X.pattern, X.values, grad)
+            grad_weight = backend(grad).scatter(X.pattern, *ctx.saved_tensors, grad)
         return None, grad_weight, gradient_of_onto(grad, ctx.onto_shape) if ctx.needs_input_grad[2] else None

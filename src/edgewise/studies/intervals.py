@@ -15,7 +15,7 @@ class Estimate(NamedTuple):
     def of(cls, values: np.ndarray) -> "Estimate":
         from scipy.special import stdtrit
 
-        if (n := len(values)) < 2:
+        if (n := len(values)) < 2 or (n < 5 and not np.ptp(values).round(9)):  # a few may tie by chance
             return cls(float(np.mean(values)), np.inf)
         return cls(float(np.mean(values)), float(stdtrit(n - 1, 0.975) * np.std(values, ddof=1) / n**0.5))
 

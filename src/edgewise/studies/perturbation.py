@@ -18,6 +18,7 @@ from edgewise.studies.study import Study, folder_for
 from edgewise.tasks import metrics
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.node import NodePredictor
+from edgewise.tasks.report import is_share
 
 LEVELS = tuple(range(-100, 101, 10))
 MOST_TRAININGS = 1_000_000
@@ -46,7 +47,10 @@ def perturb(
         output: A folder for the table, the figure and the report. Run again, the study goes on from there.
         workers: Processes. By default, one for each core.
     """
-    estimator = NodePredictor(target, model or (None if settings else "gcn"), settings=settings, **values)
+    unnamed = settings is None or (settings.model == "auto" and not settings.members)
+    estimator = NodePredictor(target, model or ("gcn" if unnamed else None), settings=settings, **values)
+    if estimator.settings.split == "time":
+        raise InputError("A split by the edges' time would change with the edges. Give --split a column.")
     settings = estimator.settings.filled({"patience": 10**9}).replace(baselines=False)
     graphs, levels = _named(data), sorted({_tidy(level) for level in percent})
     if not levels or not 0 < repeats * len(levels) * len(graphs) <= MOST_TRAININGS:
@@ -67,7 +71,7 @@ def perturb(
     folder = folder_for(output)
     with showing(progress) as shown:
         rows = runner.run(_train, (graphs, target, estimator.layer, settings), jobs, folder, workers, shown)
-    study = _study(pl.DataFrame(rows, infer_schema_length=None), settings, repeats)
+    study = _study(rows, settings, repeats)
     if folder:
         study.save(folder)
     return study
@@ -80,17 +84,24 @@ def _train(shared: Any, dataset: str, percent: float, repeat: int) -> runner.Row
     if len(graph.splits) > 1:
         graph = graph.replace(splits=[graph.splits[repeat % len(graph.splits)]])
     report = NodePredictor(target, layer, settings=settings, seed=seed, progress=False).fit(graph).report
-    metric = "accuracy" if "accuracy" in report.test else report.metric
-    if metric not in report.test:
+    if not report.test:
         raise InputError(f"{dataset} has no test rows to score. Give a --split that has some.")
-    return {metric: report.test[metric], "epochs": len(report.history)}
+    doubts = [note for note in report.notes if "--ignore" in note]
+    return {"test": report.test, "epochs": len(report.history), "doubts": doubts}
 
 
-def _study(results: pl.DataFrame, settings: Settings, repeats: int) -> Study:
-    metric, *others = (name for name in results.columns[3:] if name != "epochs")
-    if others:
-        raise InputError(f"These data sets are scored by {metric} and {others[0]}. Study them apart.")
-    share, title = metric not in metrics.LOWER_IS_BETTER, metrics.title(metric)
+def _study(rows: list[runner.Row], settings: Settings, repeats: int) -> Study:
+    """Scored by the metric that ranks the first training. The table has accuracy too, where there is one."""
+    shared = [name for name in rows[0]["test"] if all(name in row["test"] for row in rows)]
+    if not shared:
+        raise InputError("These data sets share no score. Study classes and numbers apart.")
+    metric, first = shared[0], "accuracy" if "accuracy" in shared else shared[0]
+    names = dict.fromkeys(["dataset", "percent", "repeat", first, "epochs", metric])
+    results = pl.DataFrame(
+        {name: [(row | row["test"])[name] for row in rows] for name in names}, strict=False
+    )
+    doubts = dict.fromkeys(f"{row['dataset']}: {note}" for row in rows for note in row["doubts"])
+    share, title = is_share(metric), metrics.title(metric)
     levels = results["percent"].unique(maintain_order=True).to_list()
     scores = {
         str(name): part[metric].to_numpy().reshape(len(levels), repeats)
@@ -107,16 +118,17 @@ def _study(results: pl.DataFrame, settings: Settings, repeats: int) -> Study:
         f"random: the mean of {repeats} repeat{'s' * (repeats > 1)}. ± is a 95% interval over the repeats.",
         results,
         pl.DataFrame({column[0]: column[1:] for column in columns}),
-        [f"{name}: {_finding(dict(zip(levels, s, strict=True)), metric)}" for name, s in scores.items()],
+        [f"{name}: {_finding(dict(zip(levels, s, strict=True)), metric)}" for name, s in scores.items()]
+        + [*doubts],
         figures.ranges(levels, scores, "edges removed (−) or added (+)", f"test {title}", share),
     )
 
 
 def _finding(scores: dict[float, np.ndarray], metric: str) -> str:
-    share = metric not in metrics.LOWER_IS_BETTER
+    share = is_share(metric)
     if 0 not in scores or len(scores) == 1:
         return "there is nothing to compare. Give the level 0 and at least one other."
-    costs = {level: (scores[0] - each) * (1 if share else -1) for level, each in scores.items()}
+    costs = {level: (scores[0] - each) * metrics.gain(metric, 1) for level, each in scores.items()}
     parts = []
     for verb, sign in ("removing", -1), ("adding", 1):
         if side := sorted((level for level in scores if level * sign > 0), key=abs):

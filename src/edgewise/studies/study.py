@@ -14,6 +14,7 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.files import replacing
 from edgewise.io.write import write_table
+from edgewise.studies.runner import JOURNAL
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,6 +81,9 @@ def folder_for(output: str | os.PathLike[str] | None) -> Path | None:
     """The output folder, made before any long work."""
     if output is None:
         return None
+    names = [name for name in ("results.csv", "figure.png", "report.html") if Path(output, name).exists()]
+    if names and not Path(output, JOURNAL).exists():
+        raise InputError(f"{output} holds a {names[0]} that no study wrote there. Choose another folder.")
     try:
         Path(output).mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -37,6 +37,7 @@ OWN_SETTINGS = {
     **dict.fromkeys(("readout", "graph_features"), ("graph",)),
     **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
     "clusters": ("cluster",),
+    "fanout": ("node",),
 }
 
 
@@ -76,6 +77,10 @@ class Estimator(ABC):
         for name in self.settings.to_dict():
             if self.task not in OWN_SETTINGS.get(name, (self.task,)):
                 raise InputError(f"The {self.task} task has no use for `{name}`. Leave it out.")
+        if self.settings.model != "auto" and (self.settings.trials or self.settings.members):
+            raise InputError(f"`trials` and `members` are for auto, and the model is {self.settings.model}.")
+        if self.settings.positional_dim and self.settings.positional in (None, "none"):
+            raise InputError("`positional_dim` needs `positional`: laplacian or walk.")
 
     @property
     def report(self) -> Report:

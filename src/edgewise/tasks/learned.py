@@ -1,6 +1,7 @@
 """Which rows a model learned from, so that they are found again in later data."""
 
 import io
+import zlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,8 +12,10 @@ from torch import Tensor
 
 from edgewise.graph import Graph
 from edgewise.io.tables.kinds import labels
+from edgewise.sparse.features import densified, take_rows
 
-_WITNESSES, _AGREEMENT = 512, 0.25
+_WITNESSES, _AGREEMENT, _TRAITS = 512, 0.25, 64
+_TRAIT = ["node", "column", "value"]
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,13 @@ class Learned:
         y: Their labels, blank for those that are no input of the model.
         witnesses: Where nodes are merely numbered, some edges by their ends' names. Node 7 of another
             graph is not the fitted node 7, and these tell the two graphs apart.
+        traits: To the same end, a checksum of each column's value for some nodes, by their names.
     """
 
     keys: pl.Series
     y: Tensor
     witnesses: pl.DataFrame
+    traits: pl.DataFrame
 
     @classmethod
     def of(cls, graph: Graph, keys: pl.Series, y: Tensor) -> Self:
@@ -37,9 +42,11 @@ class Learned:
         some = np.random.default_rng(0).choice(
             len(rows), min(len(rows), _WITNESSES) * numbered, replace=False
         )
-        return cls(
-            keys, y, pl.DataFrame({"src": names.gather(rows.src[some]), "dst": names.gather(rows.dst[some])})
+        ends = {"src": names.gather(rows.src[some]), "dst": names.gather(rows.dst[some])}
+        nodes = np.random.default_rng(0).choice(
+            len(names), min(len(names), _TRAITS) * numbered, replace=False
         )
+        return cls(keys, y, pl.DataFrame(ends), _traits(graph, names, nodes))
 
     def find(self, graph: Graph, keys: pl.Series) -> np.ndarray:
         """For each row with these keys, its position among the learned rows, or -1."""
@@ -49,13 +56,15 @@ class Learned:
         return {
             "learned/keys": _packed(self.keys.to_frame("key")),
             "learned/y": self.y,
+            "learned/traits": _packed(self.traits),
             "learned/witnesses": _packed(self.witnesses),
         }
 
     @classmethod
     def from_tensors(cls, tensors: dict[str, Tensor]) -> Self:
         keys = _unpacked(tensors["learned/keys"], ["key"])["key"]
-        return cls(keys, tensors["learned/y"], _unpacked(tensors["learned/witnesses"], ["src", "dst"]))
+        witnesses = _unpacked(tensors["learned/witnesses"], ["src", "dst"])
+        return cls(keys, tensors["learned/y"], witnesses, _unpacked(tensors["learned/traits"], _TRAIT))
 
     def _recognises(self, graph: Graph) -> bool:
         if self.witnesses.is_empty():
@@ -63,7 +72,37 @@ class Learned:
         names, rows = node_keys(graph), graph.rows
         src, dst = (positions(ends, names) for ends in self.witnesses)
         pairs = (np.minimum(src, dst) * graph.n_nodes + np.maximum(src, dst))[(src >= 0) & (dst >= 0)]
-        return bool(len(pairs)) and bool(np.isin(pairs, rows.pairs()).mean() >= _AGREEMENT)
+        same_edges = bool(len(pairs)) and bool(np.isin(pairs, rows.pairs()).mean() >= _AGREEMENT)
+        return same_edges or self._same_traits(graph, names)
+
+    def _same_traits(self, graph: Graph, names: pl.Series) -> bool:
+        """Whether most columns agree with the fitted ones far beyond chance, by Cohen's kappa."""
+        at = positions(self.traits["node"].unique(maintain_order=True), names)
+        both = self.traits.join(_traits(graph, names, at[at >= 0]), ["node", "column"])
+        columns = both.group_by("column").agg(
+            agreed=(pl.col("value") == pl.col("value_right")).mean(),
+            chance=((pl.col("value").unique_counts() / pl.len()) ** 2).sum(),
+            rows=pl.len(),
+        )
+        telling = columns.filter(pl.col("rows") >= 10, pl.col("chance") < 0.95)
+        kappa = (telling["agreed"] - telling["chance"]) / (1 - telling["chance"])
+        return 2 * (kappa > 0.8).sum() > len(kappa)
+
+
+def _traits(graph: Graph, names: pl.Series, nodes: np.ndarray) -> pl.DataFrame:
+    columns = {
+        c.name: labels(c.gather(nodes)) for c in graph.table("node")[:, :16] if not c.dtype.is_nested()
+    }
+    if graph.x is not None:
+        x = densified(take_rows(graph.x.detach().cpu(), torch.from_numpy(nodes))).float().numpy()
+        columns[""] = pl.Series([str(zlib.crc32(row.tobytes())) for row in x], dtype=pl.String)
+    rows = [
+        (node, name, str(zlib.crc32(value.encode())))
+        for name, column in columns.items()
+        for node, value in zip(names.gather(nodes), column, strict=True)
+        if value is not None
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(_TRAIT, pl.String), orient="row")
 
 
 def node_ids(graph: Graph) -> pl.Series:

@@ -43,9 +43,11 @@ class Objective:
 
     @cached_property
     def metric(self) -> str:
-        """The score that ranks models. Several yes-or-no targets share ROC AUC."""
+        """The score that ranks models. Several targets share one that has no unit."""
         binary = all(isinstance(head, Classes) and head.target.width == 2 for head in self.heads)
-        return "roc_auc" if binary and len(self.heads) > 1 else self.heads[0].metric
+        if len(self.heads) == 1:
+            return self.heads[0].metric
+        return "roc_auc" if binary else "r2" if isinstance(self.heads[0], Number) else self.heads[0].metric
 
     @cached_property
     def parts(self) -> list[tuple[Head, slice, slice]]:
@@ -112,6 +114,11 @@ class Objective:
         names = dict.fromkeys([self.metric, *(name for head in self.heads for name in head.names())])
         values = {name: self.score(predictions, y, name) for name in names}
         return {name: value for name, value in values.items() if np.isfinite(value)}
+
+    def per_target(self, predictions: Tensor, y: Tensor) -> dict[str, dict[str, float]]:
+        """The scores of each of several targets."""
+        parts = self.parts if len(self.heads) > 1 else []
+        return {h.target.name: Objective((h,)).scores(predictions[:, at], y[:, of]) for h, at, of in parts}
 
     def per_class(self, predictions: Tensor, y: Tensor) -> dict[str, dict[str, float]]:
         """The rows, recall and precision of each class that a single target has among these rows."""

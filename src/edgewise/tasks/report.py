@@ -12,6 +12,8 @@ from edgewise.tasks import metrics
 Scores = dict[str, float]
 _RESAMPLES, _MOST_DRAWS = 200, 2_000_000
 _Z = 1.96
+_CHOSE_BLIND = "The graph did not help: the models that did best on the validation rows read no edge."
+_IS_BLIND = "This model reads no edge, so its score does not show whether the graph would help."
 
 
 class Run(NamedTuple):
@@ -22,6 +24,7 @@ class Run(NamedTuple):
     baselines: dict[str, Scores]
     errors: tuple[float, float] = (np.nan, np.nan)
     rival: str | None = None
+    blind: bool = False  # whether the model read no edge
 
 
 @dataclass
@@ -36,6 +39,7 @@ class Report:
         runs: Each run's test scores.
         rows: How many rows each part of the first run's split has.
         per_class: The first run's test rows, recall and precision for each class.
+        per_target: The first run's test scores for each of several targets.
         settings: The settings that repeat the first run's model exactly.
         history: For each epoch of that model: training loss, validation loss and validation score.
     """
@@ -54,6 +58,7 @@ class Report:
     rows: dict[str, int] = field(default_factory=dict)
     runs: list[Scores] = field(default_factory=list)
     per_class: dict[str, Scores] = field(default_factory=dict)
+    per_target: dict[str, Scores] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     history: list[list[float | None]] = field(default_factory=list, repr=False)
@@ -75,7 +80,10 @@ class Report:
         report.uncertainty = _interval(
             [run.test[metric] for run in scored], [r.errors[0] for r in scored], folds
         )
-        if rivalled := [run for run in scored if run.rival and metric in run.baselines[run.rival]]:
+        if all(run.blind for run in runs):
+            report.graph_helped = False if model == "auto" else None
+            report.verdict = _CHOSE_BLIND if model == "auto" else _IS_BLIND
+        elif rivalled := [run for run in scored if run.rival and metric in run.baselines[run.rival]]:
             leads = [
                 metrics.gain(metric, r.test[metric] - r.baselines[r.rival or ""][metric]) for r in rivalled
             ]
@@ -115,8 +123,10 @@ class Report:
             self.verdict = f"{start}: {name} is {size} {side} than without it."
 
     def _gap(self, size: float, margin: float | None) -> str:
-        scale, form, unit = (100, ".1f", " points") if _is_share(self.metric) else (1, ".3g", "")
-        return f"{size * scale:{form}}" + ("" if margin is None else f" ± {margin * scale:{form}}") + unit
+        unit = " points" * is_share(self.metric)
+        return (
+            amount(self.metric, size) + ("" if margin is None else f" ± {amount(self.metric, margin)}") + unit
+        )
 
     def _tables(self) -> list[list[list[str]]]:
         names = list(self.test or self.validation)
@@ -124,8 +134,12 @@ class Report:
         scores = [["test" if self.test else "validation", *map(metrics.title, names)]]
         scores += [[line, *(_shown(name, each.get(name)) for name in names)] for line, each in lines.items()]
         if self.uncertainty is not None and self.metric in names:
-            margin = f"{100 * self.uncertainty:.1f}" if _is_share(self.metric) else f"{self.uncertainty:.2g}"
-            scores[1][1 + names.index(self.metric)] += f" ± {margin}"
+            scores[1][1 + names.index(self.metric)] += f" ± {amount(self.metric, self.uncertainty)}"
+        if self.per_target:
+            targets = [
+                [name, *(_shown(m, each.get(m)) for m in names)] for name, each in self.per_target.items()
+            ]
+            return [scores, [["target", *scores[0][1:]], *targets[:20]]]
         counts = [each["rows"] for each in self.per_class.values()]
         if not 1 < len(counts) <= 12 or max(counts) < 5 * min(counts):
             return [scores]
@@ -170,12 +184,19 @@ def _mean(scores: Sequence[Scores]) -> Scores:
     return {name: float(np.mean([each[name] for each in scores if name in each])) for name in names}
 
 
-def _is_share(metric: str) -> bool:
+def amount(metric: str, size: float) -> str:
+    """A difference or a margin: in points, of which there are at most 100, if the metric is a share."""
+    if is_share(metric):
+        return f"{min(100 * size, 100):.1f}"
+    return f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
+
+
+def is_share(metric: str) -> bool:
     return metric not in (*metrics.LOWER_IS_BETTER, "r2", "modularity")
 
 
 def _shown(metric: str, value: float | None) -> str:
-    if value is None or _is_share(metric):
+    if value is None or is_share(metric):
         return "" if value is None else f"{value:.1%}"
     return (
         f"{value:,.0f}"

@@ -1,10 +1,8 @@
 """One run of a task with labelled rows: baselines, the model or the search, and the scores of each."""
 
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -14,6 +12,7 @@ from torch import Tensor
 from edgewise.graph import Split
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 from edgewise.tasks import metrics, splits
 from edgewise.tasks.ensemble import Ensemble, reads_labels
 from edgewise.tasks.heads import Number
@@ -25,18 +24,6 @@ from edgewise.tasks.trial import Candidate, Fold, Staged
 NO_GRAPH = "no graph"
 _FEW_ROWS, _FOLDS = 150, 4  # with fewer validation rows, `auto` cross-validates
 _TREE_SECONDS = 15
-_OF_THE_RUN = (
-    "budget",
-    "trials",
-    "members",
-    "baselines",
-    "refit",
-    "split",
-    "folds",
-    "target_kind",
-    "runs",
-    "device",
-)
 
 
 T = TypeVar("T", bound=Staged)
@@ -51,11 +38,11 @@ class Runner(ABC, Generic[T]):
 
     def choice(self) -> Settings:
         """The settings that repeat the model exactly, whatever the clock does."""
-        members = [member.settings.to_dict() for member in self.ensemble.members]
-        settings = self.settings.replace(budget=None, trials=None)
-        return (
-            settings.replace(members=members) if settings.model == "auto" else settings.replace(**members[0])
-        )
+        members, run = [member.settings for member in self.ensemble.members], self.settings
+        if run.model != "auto":
+            return run.replace(**members[0].of_model(), budget=None)
+        recorded = [each.replace(seed=(each.seed - run.seed) % 2**32).to_dict() for each in members]
+        return run.replace(**dict.fromkeys(run.of_model()), members=recorded, budget=None, trials=None)
 
     @abstractmethod
     def _portfolio(self) -> list[dict[str, Any]]: ...
@@ -67,17 +54,17 @@ class Runner(ABC, Generic[T]):
         """Those that the model is blended from. In a search the baselines are among them."""
         settings = self.settings
         if settings.model != "auto" or settings.members:
-            recorded = [Settings().replace(**member) for member in settings.members]
+            recorded = [self._recorded(member) for member in settings.members]
             return self._trained(recorded or [self._candidate({})], end, progress)
         portfolio = [self._candidate(values) for values in self._affordable(self._portfolio())]
-        search = Search(self._start, settings, max(end - time.monotonic(), 1e-3), progress)
+        search = Search(self._start, settings, max(end - clock(), 1e-3), progress)
         found = search.run([each for each in portfolio if self._allows(each)])
         return found + [each for group in baselines.values() for each in group if self._allows(each.settings)]
 
     def _trained(self, plan: list[Settings], end: float, progress: Progress) -> list[T]:
         candidates = [self._start(settings) for settings in plan]
         for k, candidate in enumerate(candidates):
-            deadline = time.monotonic() + (end - time.monotonic()) / (len(plan) - k)
+            deadline = clock() + (end - clock()) / (len(plan) - k)
             candidate.advance(1.0, deadline, within(progress, k / len(plan), (k + 1) / len(plan)))
         return candidates
 
@@ -91,11 +78,16 @@ class Runner(ABC, Generic[T]):
 
     def _candidate(self, values: dict[str, Any]) -> Settings:
         """The user's own settings, and `values` where they leave a gap."""
-        defaults = {field.name: field.default for field in fields(Settings) if field.name in _OF_THE_RUN}
-        model = values.get("model", self.settings.model)
-        if model in self.rules and values:
-            return Settings(seed=self.settings.seed).replace(**values)
-        return self.settings.replace(**defaults, model=model).filled(values)
+        plain = Settings(model=values.get("model", self.settings.model), seed=self.settings.seed)
+        if plain.model in self.rules and values:
+            return plain.replace(**values)
+        return plain.replace(**self.settings.of_model()).filled(values)
+
+    def _recorded(self, member: dict[str, Any]) -> Settings:
+        """A member of a recorded choice, whose seed counts from the run's."""
+        values = {k: v for k, v in member.items() if k != "stop_at" or self.settings.epochs is None}
+        seed = (self.settings.seed + values.pop("seed", 0)) % 2**32
+        return self._candidate(values).replace(seed=seed)
 
 
 class Contest(Runner[Candidate]):
@@ -113,12 +105,14 @@ class Contest(Runner[Candidate]):
         self.y, self.y_test = only(y, seen), y[split.test]
         self.known = only(y, seen if len(self.folds) > 1 else split.train)
         self.history: list[Any] = []
+        self.hurried = False
 
     def run(self, progress: Progress) -> Run:
         """Leaves the model in `ensemble`, and its predictions of the test rows in `predictions`."""
         settings, seconds = self.settings, seconds_for(self.settings)
-        end = time.monotonic() + 0.95 * seconds
+        end = clock() + 0.95 * seconds
         groups = self._baselines(seconds, within(progress, 0, 0.15)) if settings.baselines else {}
+        self.hurried = not all(candidate.finished for candidate in groups.get(NO_GRAPH, ()))
         progress = within(progress, 0.15 * bool(groups), 1)
         candidates = self._candidates(groups, end, progress)
         self.ensemble, validation = Ensemble.blend(candidates)
@@ -129,7 +123,7 @@ class Contest(Runner[Candidate]):
     def _baselines(self, seconds: float, progress: Progress) -> dict[str, list[Candidate]]:
         constant = "mean" if isinstance(self.task.objective.heads[0], Number) else "majority"
         plans = {constant: [{"model": "constant"}], **self.task.baselines()}
-        end, groups = time.monotonic() + 0.2 * seconds, {}
+        end, groups = clock() + 0.2 * seconds, {}
         for k, (name, plan) in enumerate(plans.items()):
             plain = [Settings(seed=self.settings.seed).replace(**values) for values in self._affordable(plan)]
             groups[name] = self._trained(plain, end, within(progress, k / len(plans), (k + 1) / len(plans)))
@@ -140,6 +134,12 @@ class Contest(Runner[Candidate]):
 
     def _start(self, settings: Settings) -> Candidate:
         return Candidate(self.task, settings, self.folds, self.y)
+
+    def _is_blind(self, settings: Settings) -> bool:
+        """Whether a model reads no edge, not even through its features."""
+        reaches = settings.order or settings.label_inputs or settings.positional or settings.virtual_node
+        plain = settings.model in ("mlp", "trees") and not reaches and NO_GRAPH in self.task.baselines()
+        return plain or settings.model == "constant"
 
     def _scored(self, validation: Tensor, baselines: dict[str, tuple[Ensemble, Tensor]]) -> Run:
         objective, y, test = self.ensemble.objective, self.y_test, self.split.test
@@ -165,4 +165,5 @@ class Contest(Runner[Candidate]):
             scores,
             errors,
             rival,
+            blind=all(self._is_blind(member.settings) for member in self.ensemble.voters),
         )

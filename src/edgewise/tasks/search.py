@@ -1,8 +1,7 @@
 """`auto`: race a portfolio, drop the weak early, and vary the best with the time that is left."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from edgewise.errors import InputError
 from edgewise.progress import Progress
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 
 BUDGET, TRIALS = 60.0, 32
 _FIRST_LOOK = 0.2  # of a candidate's epochs
@@ -43,7 +43,8 @@ class Search(Generic[T]):
     ) -> None:
         self.start, self.seconds, self.progress = start, seconds, progress
         self.limit, self.random = settings.trials or TRIALS, np.random.default_rng(settings.seed)
-        self.began = time.monotonic()
+        self.given = settings.of_model()
+        self.began = clock()
         self.trials: list[T] = []
         self.first_costs: list[float] = []
 
@@ -61,10 +62,10 @@ class Search(Generic[T]):
             raise refusals[0]
         for share, count, part_of_time in (0.5, 0.5, 0.35), (1.0, 0.25, 1.0):
             alive = [t for t in self._ranked()[: math.ceil(count * len(self.trials))] if not t.finished]
-            end = time.monotonic() + self._left() * part_of_time
+            end = clock() + self._left() * part_of_time
             for k, trial in enumerate(alive):
                 behind = len(alive) - k - 1
-                self._advance(trial, share, (end - time.monotonic()) / (1 + behind * (1 - share / 2)))
+                self._advance(trial, share, (end - clock()) / (1 + behind * (1 - share / 2)))
         for trial in self._ranked():  # time to spare goes first to the slow starters
             if trial.cost() <= _WITHIN_REACH * self._ranked()[0].cost():
                 self._advance(trial, 1.0, self._left() / 3)
@@ -77,7 +78,7 @@ class Search(Generic[T]):
             if not parents:
                 return
             parent = parents[min(self.random.geometric(0.5), len(parents)) - 1]
-            child = self._begin(varied(parent.settings, self.random), self._left() / 2)
+            child = self._begin(varied(parent.settings, self.random, self.given), self._left() / 2)
             if child.cost() <= _PROMISING * self.first_costs[self.trials.index(parent)]:
                 self._advance(child, 1.0, self._left())
 
@@ -90,17 +91,17 @@ class Search(Generic[T]):
 
     def _advance(self, trial: T, share: float, seconds: float) -> None:
         def show(doing: str, _: float) -> None:
-            done = max(len(self.trials) / self.limit, (time.monotonic() - self.began) / self.seconds)
+            done = max(len(self.trials) / self.limit, (clock() - self.began) / self.seconds)
             self.progress(doing, done)
 
         if not trial.finished and (self._left() > 0 or trial not in self.trials):
-            trial.advance(share, time.monotonic() + seconds, show)
+            trial.advance(share, clock() + seconds, show)
 
     def _ranked(self) -> list[T]:
         return sorted(self.trials, key=lambda trial: trial.cost())
 
     def _left(self) -> float:
-        return self.seconds - (time.monotonic() - self.began)
+        return self.seconds - (clock() - self.began)
 
 
 def seconds_for(settings: Settings) -> float:
@@ -109,8 +110,8 @@ def seconds_for(settings: Settings) -> float:
     return settings.budget or (BUDGET if searches else math.inf)
 
 
-def varied(settings: Settings, random: np.random.Generator) -> Settings:
-    """A neighbour of `settings`: another seed, and two values moved a step."""
+def varied(settings: Settings, random: np.random.Generator, given: Collection[str] = ()) -> Settings:
+    """A neighbour of `settings`: another seed, and two values that the user has not `given` moved."""
     steps: dict[str, Callable[[float, int], float]] = {
         "lr": lambda value, up: value * 2.0**up,
         "weight_decay": lambda value, up: value * 3.0**up if value else 1e-5,
@@ -119,7 +120,8 @@ def varied(settings: Settings, random: np.random.Generator) -> Settings:
         "hidden": lambda value, up: value * 2 if value <= 128 else value,
         "layers": lambda value, up: value if value == 1 else max(2, value + up * (1 + int(value) // 4)),
     }
-    names = [name for name in steps if getattr(settings, name) is not None]
+    names = [name for name in steps if getattr(settings, name) is not None and name not in given]
+    names = [name for name in names if name != "layers" or not settings.fanout]
     chosen = random.permutation(names)[:2].tolist()
     moved = {name: steps[name](getattr(settings, name), int(random.choice([-1, 1]))) for name in chosen}
     return settings.replace(seed=int(random.integers(2**31)), **moved)

@@ -65,13 +65,10 @@ class Supervised(Estimator):
         graph, objective = self.read(graph), self.ensemble.objective
         table = self._labels(graph, objective.names)
         y = objective.encode(table.select(c.alias(n) for c, n in zip(table, objective.names, strict=True)))
-        rows, raw = labelled_rows(y), graph.table(self.task)
-        new = self.learned.find(graph, self._keys(graph)) < 0
-        if not new.all():  # the fitted data again, whose own split says which rows are for the test
-            if self.split_column in raw and not splits.is_ordered(raw[self.split_column]):
-                rows = np.intersect1d(rows, splits.from_column(raw[self.split_column]).test)
-            elif self._published(graph) and self.settings.split is None and not self.settings.folds:
-                rows = np.intersect1d(rows, np.arange(len(y))[self._published(graph)[0].test])
+        rows, new = labelled_rows(y), self.learned.find(graph, self._keys(graph)) < 0
+        published = self._published(graph) if self.settings.split is None and not self.settings.folds else ()
+        if published and not new.all():  # the fitted data again, whose own split names the test rows
+            rows = np.intersect1d(rows, np.arange(len(y))[published[0].test])
         left_out, rows = np.count_nonzero(~new[labelled_rows(y)]), rows[new[rows]]
         if not len(rows):
             why = "the model learned from them all" if left_out else "their labels are blank"
@@ -87,6 +84,7 @@ class Supervised(Estimator):
             "about": about,
             "rows": {"test": len(rows)},
             "per_class": objective.per_class(predictions, y),
+            "per_target": objective.per_target(predictions, y),
         }
         return Report.of(self.task, self.settings.model, objective.metric, [run], **details)
 
@@ -172,6 +170,10 @@ class Supervised(Estimator):
         about += f"{self.task}s ({plan.method})" + f", mean of {len(runs)} runs" * (len(runs) > 1)
         if self.settings.model == "auto":
             notes.append(f"auto chose {first.ensemble.describe()}.")
+        if first.hurried:
+            notes.append(
+                "The budget cut the `no graph` baseline short. A larger one gives it a fairer trial."
+            )
         if self.settings.refit:
             notes.append("After these scores, the kept model was trained again on every label.")
         details: dict[str, Any] = {
@@ -179,6 +181,7 @@ class Supervised(Estimator):
             "rows": sizes,
             "notes": notes,
             "per_class": objective.per_class(first.predictions, first.y_test),
+            "per_target": objective.per_target(first.predictions, first.y_test),
             "settings": first.choice().replace(runs=1).to_dict(),
             "history": [[v if math.isfinite(v) else None for v in epoch] for epoch in first.history],
         }

@@ -1,7 +1,6 @@
 """One candidate of a task with labelled rows, trained on each fold of the rows that it may see."""
 
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from edgewise.progress import Progress
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 from edgewise.tasks import blend, metrics
 from edgewise.tasks.loop import Check, Randomness, Training
 from edgewise.tasks.task import Rule, Task, only
@@ -70,7 +70,7 @@ class Staged(ABC):
                 if not training.finished:
                     training.step()
             progress(f"{self.settings.model}, epoch {self.epoch}", self.epoch / epochs)
-            if self.epoch >= share * epochs or time.monotonic() > deadline:
+            if self.epoch >= share * epochs or clock() > deadline:
                 break
         return None
 

@@ -23,7 +23,7 @@ from edgewise.sparse.cpu.vectors import (
     unpack,
 )
 
-_OVERRIDE = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+_OVERRIDE = numba.config.CPU_FEATURES
 _FEATURES = llvmlite.binding.get_host_cpu_features().flatten() if _OVERRIDE is None else _OVERRIDE
 AVX512, AVX2 = "+avx512f" in _FEATURES, "+avx2" in _FEATURES
 _REGISTER = 64 if AVX512 else 32

@@ -1,6 +1,5 @@
 """One run of the link task: baselines, the model or the search, and the scores of each."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from edgewise.graph import Split
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
+from edgewise.sparse.jit import clock
 from edgewise.tasks.link import recipes
 from edgewise.tasks.link.ensemble import Ensemble, popular
 from edgewise.tasks.link.exam import Exam
@@ -38,7 +38,7 @@ class LinkRun(Runner[LinkTrial]):
 
     def run(self, progress: Progress) -> Run:
         scene, settings, split, seconds = self.scene, self.settings, self.split, seconds_for(self.settings)
-        began, self.problem = time.monotonic(), Problem(scene, split.train, split.validation, settings.seed)
+        began, self.problem = clock(), Problem(scene, split.train, split.validation, settings.seed)
         view = scene.view(self.visible, split.test)
         test = Exam(view, split.test, np.arange(len(scene.links)), settings.seed)
         validation = Exam(self.problem.view, split.validation, self.seen, settings.seed)
@@ -50,10 +50,10 @@ class LinkRun(Runner[LinkTrial]):
         baselines = {
             k: Ensemble.blend(group, None if k == NO_GRAPH else plain) for k, group in groups.items()
         }
-        scoring = time.monotonic()
+        scoring = clock()
         results = {name: test.result(each) for name, each in baselines.items()}
         # The model is scored twice, and each time takes about as long as all the baselines did.
-        end = began + 0.93 * seconds - 2 * (time.monotonic() - scoring)
+        end = began + 0.93 * seconds - 2 * (clock() - scoring)
 
         trials = self._candidates(groups, end, within(progress, 0.1, 0.95))
         newcomer = None if settings.model in ("mlp", "popularity") else popular(self.problem, recent=True)

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from edgewise.errors import InputError
 from edgewise.io.encoding import Schema
-from edgewise.sampling import receptive_field
+from edgewise.sampling import NeighborLoader, receptive_field
+from edgewise.sampling.neighbors import ALL
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import as_features
@@ -25,6 +26,12 @@ from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.task import Batch, Constant, Feed, Task
 
 _MOST_HOPS, _WORTHWHILE = 4, 0.7  # blocks must leave out three tenths of the work to pay for their memory
+_BATCH = 1024
+_OF_RULES = {
+    "constant": set(),
+    "trees": {"order", "label_inputs", "epochs"},
+    "propagation": {"order", "alpha"},
+}
 
 
 class NodeTask(Task):
@@ -37,6 +44,37 @@ class NodeTask(Task):
         return networks.network(settings, layer, width, out_dim, schema.edge_width, schema.kinds)
 
     def feed(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
+        whole = self._whole(net, settings, rows, known)
+        if not settings.fanout and not settings.batch_size:
+            return whole
+        graph = self.graph.with_features(self._inputs(settings))
+        loader = NeighborLoader(
+            graph, rows, settings.fanout or [ALL] * net.depth, settings.batch_size or _BATCH
+        )
+
+        def sampled() -> Iterator[Batch]:
+            for batch in (each.to(self.device) for each in loader):
+                yield Batch(net(batch.x, batch.edges), batch.positions)
+
+        return lambda: sampled() if net.training else whole()
+
+    def completed(self, settings: Settings) -> Settings:
+        if settings.model in self.rules:
+            for name in sorted(settings.of_model().keys() - _OF_RULES[settings.model]):
+                raise InputError(f"The model {settings.model} has no use for `{name}`. Leave it out.")
+        elif settings.fanout or settings.batch_size:
+            if settings.label_inputs or settings.consistency:
+                raise InputError(
+                    "Label inputs and consistency need the whole graph, so they cannot be sampled."
+                )
+            settings = settings.filled({"layers": len(settings.fanout)} if settings.fanout else {})
+            if settings.fanout and settings.layers != len(settings.fanout):
+                raise InputError(
+                    f"{settings.layers} layers need as many fan-outs, not {len(settings.fanout)}."
+                )
+        return super().completed(settings)
+
+    def _whole(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
         """One batch: only the part of the graph that these rows depend on, where that is much less."""
         wanted, x = torch.from_numpy(rows).to(self.device), self._inputs(settings)
         consistency = self._consistency(settings)
