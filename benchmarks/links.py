@@ -17,7 +17,7 @@ from workloads import saved
 RATINGS = Path(os.environ.get("EDGEWISE_DATA", "."), "movielens/ml-latest-small/ratings.csv")
 ACCURACY = {  # the data, the split, the metric, and each model's target
     "cora 85/5/10": ("cora", None, "roc_auc", {"gae": "90", "vgae": "90", "auto": "94"}),
-    "cora 70/10/20": ("cora", "70/10/20", "hits@100", {"ncn": "", "auto": "87"}),
+    "cora 70/10/20": ("cora", "70/10/20", "hits@100", {"auto": "87"}),
     "movielens by time": (RATINGS, None, "recall@20", {"auto": "both baselines"}),
 }
 PYG_MODES = ["edge list", "edge list, sparse features", "CSR, sparse features", "edge list, compiled"]
