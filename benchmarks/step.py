@@ -1,6 +1,7 @@
 """One training step in a user's own loop, beside every mode of PyG and DGL.
 
 python benchmarks/step.py [WORD ...]    # only the rows whose name holds every word, such as: large gat
+python benchmarks/step.py --quick       # without torch.compile, and one PyG mode on the large graph
 """
 
 import sys
@@ -11,7 +12,7 @@ from workloads import saved
 SMALL = {"gcn": (16, 2, 1), "sage": (16, 2, 1), "gat": (64, 2, 8)}  # width, layers, heads
 LARGE = {"gcn": (128, 3, 1), "sage": (128, 3, 1), "gat": (128, 3, 4)}
 PYG_MODES = ["edge list", "CSR", "edge list, compiled"]
-PYG_SPARSE_MODES = ["edge list, sparse features", "CSR, sparse features"]
+PYG_SPARSE_MODES = ["edge list, sparse features", "CSR, sparse features"]  # its SAGE refuses them
 
 
 def fastest(library, modes, environment=None, **arguments):
@@ -25,7 +26,13 @@ def cell(result, large):
     return "" if result is None else figure(result["ms"]) + f", {result['gb']:.1f} GB" * large
 
 
-def rows(words):
+def pyg_modes(layer, large, quick):
+    if quick and large:
+        return ["edge list" if layer == "gat" else "CSR"]
+    return PYG_MODES[: 2 if quick else 3] + PYG_SPARSE_MODES * (not large and layer != "sage")
+
+
+def rows(words, quick):
     for graph in "cora", "pubmed", "large":
         large = graph == "large"
         for layer, (hidden, layers, heads) in (LARGE if large else SMALL).items():
@@ -33,9 +40,10 @@ def rows(words):
             if not all(word in name for word in words):
                 continue
             job = {"path": saved(graph), "layer": layer, "hidden": hidden, "layers": layers, "heads": heads}
-            fastest("edgewise", ["" if large else "sparse features"], **job)  # compiles the kernels
+            if large:  # the compiler's memory would count towards the peak
+                run("edgewise", "step", mode="dense", **job)
             ours = fastest("edgewise", ["dense"] + ["sparse features"] * (not large), **job)
-            pyg = fastest("pyg", PYG_MODES + PYG_SPARSE_MODES * (not large), **job)
+            pyg = fastest("pyg", pyg_modes(layer, large, quick), **job)
             dgl, kept = (fastest("dgl", ["int32"], variables, **job) for variables in (None, KEEP_PAGES))
             best = min(peer["ms"] for peer in (pyg, dgl) if peer)
             cells = cell(ours, large), f"{cell(pyg, large)} ({pyg['mode']})", cell(dgl, large)
@@ -44,4 +52,4 @@ def rows(words):
 
 if __name__ == "__main__":
     header = "Workload", "edgewise", "PyG, best mode", "DGL", "Gain", "DGL, pages kept"
-    table(header, rows(sys.argv[1:]))
+    table(header, rows([word for word in sys.argv[1:] if word != "--quick"], "--quick" in sys.argv))
