@@ -67,3 +67,15 @@ def test_walk_positions_are_the_diagonals_of_the_walk_matrixs_powers(edges):
     P = (dense(edges) / dense(edges).sum(1, keepdim=True)).nan_to_num()
     expected = torch.stack([P.matrix_power(k).diagonal() for k in range(1, 5)], 1)
     assert_close(walk_positions(edges, 4), expected.float())
+
+
+def test_too_many_eigenvectors_are_refused_before_any_is_sought():
+    with pytest.raises(ew.InputError, match="limit for 8,000 connected nodes is 5,000 eigenvectors"):
+        spectrum(edges_of(nx.path_graph(8000)))
+
+
+def test_a_graph_that_would_factorise_densely_is_refused_when_iteration_fails(monkeypatch):
+    monkeypatch.setattr("edgewise.graph.eigen._MOST_CORE", 50)
+    monkeypatch.setattr("edgewise.graph.eigen._MOST_RESTARTS", 1)
+    with pytest.raises(ew.InputError, match="too close together"):
+        spectrum(edges_of(nx.random_regular_graph(6, 600, seed=0)), 8)

@@ -68,3 +68,21 @@ def test_directed_edges_hear_the_edges_before_them():
 def test_a_hubs_line_graph_is_refused_before_it_is_built():
     with pytest.raises(ew.InputError, match="line graph would have about"):
         line_graph(graph_of(nx.star_graph(20_000)))
+
+
+@given(st.integers(0, 25), st.integers(0, 40), st.integers(0, 9), st.sampled_from([0, 1, 2, 3, None]))
+def test_colours_match_recolouring_every_node_in_every_round(n, m, seed, rounds):
+    base, marks = random_edges(n, m=m, seed=seed), [k % 7 == 0 for k in range(n)]
+    edges = ew.Edges.from_pairs(base.src, base.dst, n, kind=base.src % (1 + seed % 2))
+    rows, colors = torch.stack([edges.src, edges.dst, edges.kind], 1).tolist(), marks
+    for _ in range(n if rounds is None else rounds):
+        seen = [(colors[i], sorted((colors[j], k) for j, to, k in rows if to == i)) for i in range(n)]
+        colors = [seen.index(each) for each in seen]
+    ours = wl_colors(ew.Graph(edges, torch.tensor(marks).float()), rounds).tolist()
+    assert len(set(ours)) == len(set(colors)) == len(set(zip(ours, colors, strict=True)))
+
+
+def test_a_long_path_is_coloured_by_the_distance_from_its_ends():
+    colors = wl_colors(graph_of(nx.path_graph(1000)))
+    assert sorted(colors[:500]) == list(range(500))
+    assert np.array_equal(colors, colors[::-1])

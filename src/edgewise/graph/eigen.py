@@ -4,17 +4,21 @@ An iterative solver misses copies of a repeated eigenvalue, and each component b
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh, splu
 
 from edgewise.errors import InputError
 
 Array = np.ndarray
 _DENSE = 128  # nodes, up to which a component is solved as a dense matrix
-_RESTARTS = 150
+_LONG = 1_000  # hops across a graph, from which plain iteration is not worth trying
+_MOST_CORE = 5_000
+_TRIAL_RESTARTS, _MOST_RESTARTS = 150, 1_000
+_MOST_WORK = 2 * 10**11  # a component's nodes × eigenvectors²: a few minutes
 _MOST_ENTRIES = 2**30
 
 
@@ -50,6 +54,11 @@ def _components(matrix: sparse.csr_array, k: int) -> Iterator[tuple[Array, Array
         return
     _, component = connected_components(matrix, directed=False)
     size = np.bincount(component)[component]
+    if (largest := int(size.max())) * min(k, largest) ** 2 > _MOST_WORK:
+        most = int((_MOST_WORK / largest) ** 0.5)
+        raise InputError(
+            f"The limit for {largest:,} connected nodes is {most:,} eigenvectors. Ask for fewer."
+        )
     order = np.lexsort((component, size))
     matrix = matrix[order][:, order]
     for s, start, count in zip(*np.unique(size[order], return_index=True, return_counts=True), strict=True):
@@ -69,18 +78,35 @@ def _components(matrix: sparse.csr_array, k: int) -> Iterator[tuple[Array, Array
 
 
 def _iterative(matrix: sparse.csr_array, k: int) -> tuple[Array, Array]:
-    n, bound = matrix.shape[0], abs(matrix).sum(1).max()
-    try:
-        vectors = _highest(lambda x: bound * x - matrix @ x, n, k, _RESTARTS)
-    except ArpackNoConvergence:
-        # Low eigenvalues crowd together on roads and meshes, which are the graphs that factorise cheaply.
+    n, bound, width = matrix.shape[0], abs(matrix).sum(1).max(), _bandwidth(matrix)
+    cycles = sparse.triu(matrix, 1).nnz - n + 1
+    core, vectors = min(width, 2 * cycles), None  # about how many rows factorising would make dense
+    # Low eigenvalues crowd together on paths, roads and meshes, which are the graphs that factorise cheaply.
+    if n < _LONG * width:
+        restarts = _TRIAL_RESTARTS if core <= _MOST_CORE else _MOST_RESTARTS
+        with suppress(ArpackNoConvergence):
+            vectors = _highest(lambda x: bound * x - matrix @ x, n, k, restarts)
+    if vectors is None and core <= _MOST_CORE:
         shifted = (matrix + 1e-9 * bound * sparse.eye_array(n)).tocsc()
-        vectors = _highest(splu(shifted, permc_spec="MMD_AT_PLUS_A").solve, n, k, None)
+        with suppress(ArpackNoConvergence):
+            vectors = _highest(splu(shifted, permc_spec="MMD_AT_PLUS_A").solve, n, k, _MOST_RESTARTS)
+    if vectors is None:
+        raise InputError(
+            f"The eigenvalues of {n:,} connected nodes lie too close together to tell apart in "
+            f"{_MOST_RESTARTS:,} rounds. Use walk positions, or a polynomial filter with a fixed lambda_max."
+        )
     values, rotation = np.linalg.eigh(vectors.T @ (matrix @ vectors))
     return values, vectors @ rotation
 
 
-def _highest(apply: Callable[[Array], Array], n: int, k: int, restarts: int | None) -> Array:
+def _bandwidth(matrix: sparse.csr_array) -> int:
+    """How far apart two neighbours can be when the nodes are numbered breadth first."""
+    place = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
+    pairs = matrix.tocoo()
+    return int(abs(place[pairs.row] - place[pairs.col]).max())
+
+
+def _highest(apply: Callable[[Array], Array], n: int, k: int, restarts: int) -> Array:
     """The eigenvectors of a positive operator's `k` highest eigenvalues, each copy of a repeated one too."""
     random = np.random.default_rng(0)
 

@@ -1,7 +1,7 @@
 """The 1-WL test (Weisfeiler and Leman, 1968), which bounds what message passing can tell apart.
 
 A multiset of colours is compared by a sum of random 64-bit numbers, so two different ones pass for the same
-with a chance of about 1 in 10^19.
+with a chance of about 1 in 10^17.
 """
 
 import itertools
@@ -13,6 +13,8 @@ from torch import Tensor
 from edgewise.graph.batching import batch
 from edgewise.graph.graph import Graph
 from edgewise.sparse import Edges
+from edgewise.sparse.checks import check_count
+from edgewise.sparse.pattern import ranges
 
 Array = np.ndarray
 
@@ -23,16 +25,26 @@ def wl_colors(graph: Graph | Edges, rounds: int | None = None) -> Array:
     Nodes start with a colour for each distinct row of `x`. An edge's kind, weight and features count too.
     """
     graph = _as_graph(graph)
-    edges, random = graph.edges.to("cpu"), np.random.default_rng(0)
-    indptr, src = edges.pattern.indptr.numpy(), edges.src.numpy()
+    sent, random = graph.edges.to("cpu").reversed(), np.random.default_rng(0)
+    indptr, receiver = sent.pattern.indptr.long(), sent.src.numpy()
     colors = _rank_rows(graph.n_nodes, graph.x, random)
-    label = _ranks(*(_rank_rows(len(edges), t, random) for t in (edges.kind, edges.weight, edges.features)))
-    for _ in itertools.count() if rounds is None else range(rounds):
-        heard = _ranks(colors[src], label) if label.any() else colors[src]
-        refined = _ranks(colors, _multisets(heard, indptr, random))
-        if refined.max(initial=0) == colors.max(initial=0):
+    label = _ranks(*(_rank_rows(len(sent), t, random) for t in (sent.kind, sent.weight, sent.features)))
+    of_color, of_edge = _tokens(len(colors), random), _tokens(len(sent), random)[label] | np.uint64(1)
+    sizes, count = np.bincount(colors, minlength=len(colors)), colors.max(initial=-1) + 1
+    # Only nodes with a new colour send, and they send the change. A long path's many rounds then stay cheap.
+    nodes, change = np.arange(len(colors)), of_color[colors]
+    for _ in itertools.count() if rounds is None else range(check_count("rounds", rounds)):
+        offsets, entries = (t.numpy() for t in ranges(indptr, torch.from_numpy(nodes)))
+        nodes, place = np.unique(receiver[entries], return_inverse=True)
+        heard = np.zeros(len(nodes), np.uint64)
+        np.add.at(heard, place, change.repeat(np.diff(offsets)) * of_edge[entries])
+        nodes, new = _split(nodes, colors[nodes], heard, sizes)
+        if not len(nodes):
             break
-        colors = refined
+        old, new, count = colors[nodes], count + new, count + new.max() + 1
+        np.subtract.at(sizes, old, 1)
+        np.add.at(sizes, new, 1)
+        colors[nodes], change = new, of_color[new] - of_color[old]
     return colors
 
 
@@ -49,6 +61,24 @@ def wl_distinguishes(first: Graph | Edges, second: Graph | Edges, rounds: int | 
     return not np.array_equal(np.sort(colors[0]), np.sort(colors[1]))
 
 
+def _split(nodes: Array, colors: Array, heard: Array, sizes: Array) -> tuple[Array, Array]:
+    """Those of the `nodes` that leave their colour, and the part, from 0, that each of them joins.
+
+    A colour stays with its nodes that heard nothing or, if all heard something, with its largest part.
+    """
+    part = _ranks(colors, np.unique(heard, return_inverse=True)[1])
+    _, member, size = np.unique(part, return_index=True, return_counts=True)
+    order = np.lexsort((-size, colors[member]))
+    color, first = np.unique(colors[member][order], return_index=True)
+    leaves = np.ones(len(size), bool)
+    leaves[order[first]] = np.add.reduceat(size[order], first) < sizes[color]
+    return nodes[leaves[part]], (leaves.cumsum() - 1)[part[leaves[part]]]
+
+
+def _tokens(n: int, random: np.random.Generator) -> Array:
+    return random.integers(2**64, size=n, dtype=np.uint64)
+
+
 def _as_graph(graph: Graph | Edges) -> Graph:
     return graph if isinstance(graph, Graph) else Graph(graph)
 
@@ -63,7 +93,7 @@ def _ranks(*columns: Array) -> Array:
 
 def _multisets(colors: Array, offsets: Array, random: np.random.Generator) -> Array:
     """A rank for each distinct multiset among the runs of colours that begin at these offsets."""
-    tokens = random.integers(2**64, size=colors.max(initial=0) + 1, dtype=np.uint64)
+    tokens = _tokens(colors.max(initial=0) + 1, random)
     running = np.concatenate([np.zeros(1, np.uint64), tokens[colors].cumsum()])
     return np.unique(np.diff(running[offsets]), return_inverse=True)[1]
 
