@@ -121,3 +121,17 @@ def test_nodes_are_predicted_from_edge_features_alone():
         optimizer.step()
     assert (net(x, edges).argmax(1) == y).float().mean() > 0.95
     assert_close(net.layers[0](State(), edges).nodes, net(x, edges))
+
+
+def test_a_graph_network_block_counts_an_edge_of_weight_two_twice():
+    block, state = ew.nn.GraphNet(3, 4).double(), State(normal(3, 3))
+    weighted = block(state, ew.Edges.from_pairs([0, 1], [1, 2], 3, [2.0, 1.0]))
+    doubled = block(state, ew.Edges.from_pairs([0, 0, 1], [1, 1, 2], 3))
+    assert_close((weighted.nodes, weighted.globals), (doubled.nodes, doubled.globals))
+
+
+@pytest.mark.parametrize("part", State._fields)
+def test_a_graph_network_block_refuses_a_state_that_it_would_not_read(part):
+    rows = normal({"nodes": 4, "edges": 12, "globals": 1}[part], 2)
+    with pytest.raises(ew.InputError, match=f"expected 0 {part[:-1]} features, got 2"):
+        ew.nn.GraphNet(0, 4).double()(State(**{part: rows}), random_edges(4))

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -80,6 +82,7 @@ def test_dropout_follows_the_seed_and_stops_in_evaluation():
         ("gcn", {"heads": 2}, "GCN does not take `heads`"),
         ("gat", {"heads": 3}, "3 heads do not divide a width of 8"),
         ("gcn", {"norm": "group"}, "no norm 'group'"),
+        ("poly", {"basis": "monomial", "jacobi": (2, 2)}, "does not take `jacobi`"),
         ("gcn", {"layers": 0}, "at least one layer"),
     ],
 )
@@ -93,3 +96,21 @@ def test_attention_keeps_nothing_as_large_as_edges_times_width():
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.numel()) or t, lambda t: t):
         ew.nn.GAT(64, 64, heads=2)(torch.ones(100, 64), edges)
     assert max(saved) <= len(edges.with_self_loops()) * 2
+
+
+def test_keywords_bound_to_a_layer_are_not_overridden():
+    assert [layer.heads for layer in ew.nn.GNN(partial(ew.nn.GAT, heads=4), 3, 8, 7).layers] == [4, 1]
+    assert ew.nn.GNN(partial(ew.nn.GIN, hidden=5), 3, 8, 7).layers[0].first.weight.shape == (3, 5)
+    assert len(ew.nn.GNN(partial(ew.nn.RGCN, kinds=3), 3, 8, 7).layers[0].relations) == 3
+
+
+def test_your_own_layer_gets_a_dense_x0_and_must_return_the_destinations_rows():
+    class Mine(torch.nn.Linear):
+        def forward(self, x, edges, x0):
+            return super().forward(torch.stack([x, x0]).mean(0))
+
+    net, edges, x = ew.nn.GNN(Mine, 3, 4, 2, layers=1).double(), random_edges(9), normal(9, 3)
+    assert_close(net(x.to_sparse(), edges), net(x, edges))
+    nodes, blocks = ew.sampling.receptive_field(edges, torch.tensor([4, 7]), 1)
+    with pytest.raises(ew.InputError, match=r"Mine must return .* \(2, 2\), not"):
+        net(x[nodes], blocks)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 from torch import Tensor, nn
@@ -69,13 +70,15 @@ class GNN(nn.Module):
             raise InputError("A GNN needs at least one layer, and no negative count of linear maps.")
         options |= {"edge_dim": edge_dim} if edge_dim else {}
         make = _maker(layer, [*options, *["heads"] * (heads != 1)])
-        if edge_dropout and make is Spectral:
+        family, bound = (make.func, make.keywords) if isinstance(make, partial) else (make, {})
+        heads = bound.get("heads", 1) if heads == 1 else heads
+        if edge_dropout and family is Spectral:
             raise InputError("A spectral layer belongs to one graph, so its edges cannot be dropped.")
         norm, residual = norm or "none", RESIDUALS[residual] if isinstance(residual, bool) else residual
         check_choices(norm, activation, residual)
 
         self.jumping = None if jumping in (None, "none") else Jumping(str(jumping), hidden, layers)
-        keeps_width = getattr(getattr(make, "func", make), "keeps_width", False)
+        keeps_width = getattr(family, "keeps_width", False)
         encoder = max(encoder, int(keeps_width or (virtual_node and layers == 1)))
         decoder = max(decoder, int(keeps_width or self.jumping is not None))
         self.input_dropout, self.edge_dropout = input_dropout, edge_dropout
@@ -88,8 +91,10 @@ class GNN(nn.Module):
         for k in range(-encoder, layers + decoder):
             last, on_graph = k == layers + decoder - 1, 0 <= k < layers
             widths = width, out_dim if last else hidden
-            offered = {"heads": 1 if last else heads, "hidden": hidden, "kinds": kinds, "depth": k + 1}
+            offered = {"hidden": hidden, "kinds": kinds, "depth": k + 1}
             offered |= {"batch_norm": True} if norm == "batch" else {}
+            offered |= {name: bound[name] for name in offered if name in bound}
+            offered |= {"heads": 1 if last else heads}
             module = _layer(make, widths, offered, options) if on_graph else Linear(*widths)
             after = () if last else (residual if on_graph else "none", norm, activation, dropout)
             self.stages.append(Stage(module, widths, *after))

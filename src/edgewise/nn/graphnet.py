@@ -57,6 +57,7 @@ class GraphNet(nn.Module):
                 raise unknown(what, name, known)
         hidden = hidden or max(out_dim, 16)
         self.aggregation, self.edge_dim, self.kinds = aggregation, edge_dim, kinds
+        self.widths = in_dim, edge_dim, global_dim
         self.edge_out = hidden if "edge" in on else edge_dim
         self.global_out = hidden if "global" in on else global_dim
         ends = {"src": in_dim, "dst": in_dim, "kind": kinds * (kinds > 1)}
@@ -74,6 +75,9 @@ class GraphNet(nn.Module):
         h = like.new_zeros(edges.n_dst, 0) if h is None else h
         if e is None and self.edge_dim:
             e = edges.features_of_width(self.edge_dim).to(like.dtype)
+        for what, rows, width in zip(UPDATES, (h, e, u), self.widths, strict=True):
+            if not width and rows is not None and rows.shape[-1]:
+                raise InputError(f"The block expected 0 {what} features, got {rows.shape[-1]:,}.")
         if self.edge is not None:
             kind = torch.eye(self.kinds).to(like), maps.kinds
             e = self.edge(
@@ -92,9 +96,7 @@ class GraphNet(nn.Module):
         if not isinstance(x, State):
             return h
         if self.graph is not None:
-            u = self.graph(
-                maps.nodes.n_dst, h=(h, maps.nodes.averaging()), e=(e, maps.edges.averaging()), u=(u, None)
-            )
+            u = self.graph(maps.nodes.n_dst, h=(h, maps.nodes.averaging()), e=(e, maps.mean), u=(u, None))
         return State(h, e, u)
 
 
@@ -124,6 +126,7 @@ class _Maps(NamedTuple):
     kinds: Edges
     nodes: Edges  # to each graph from its nodes and its edges
     edges: Edges
+    mean: Edges  # as `edges`, with each one's share of its graph's absolute weight
 
 
 @remembered
@@ -134,4 +137,7 @@ def _maps(edges: Edges, kinds: int) -> _Maps:
     src, dst, kind, pooled = (
         Edges(Matrix(p)) for p in (A.src_to_edges(), A.dst_to_edges(), of_kind, of_graph)
     )
-    return _Maps(src, dst, kind, nodes, pooled)
+    if (weight := edges.weight) is None:
+        return _Maps(src, dst, kind, nodes, pooled, pooled.averaging())
+    total = pooled.at_dst(pooled.sum(weight.abs()))
+    return _Maps(src, dst, kind, nodes, pooled, pooled.with_weight(weight / total.where(total > 0, 1)))

@@ -38,6 +38,8 @@ class Poly(nn.Module):
             raise unknown("basis", basis, BASES)
         if min(jacobi) <= -1 or (lambda_max is not None and not lambda_max > 0):
             raise InputError("lambda_max must be above 0, and Jacobi's parameters above -1.")
+        if basis != "jacobi" and tuple(jacobi) != (1, 1):
+            raise InputError(f"The {basis} basis does not take `jacobi`.")
         self.lambda_max = lambda_max
         self.recurrence = [_recurrence(basis, k, *jacobi) for k in range(check_count("order", order) + 1)]
         self.weight, self.bias = glorot(order + 1, in_dim, out_dim), nn.Parameter(torch.zeros(out_dim))

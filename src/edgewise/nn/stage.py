@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from edgewise.errors import unknown
+from edgewise.errors import InputError, unknown
 from edgewise.nn.graphnet import GraphNet, State
 from edgewise.nn.linear import Linear
 from edgewise.nn.norms import BatchNorm
@@ -53,7 +53,11 @@ class Stage(nn.Module):
         self.relu, self.elu = activation == "relu", activation == "elu"
 
         inner: Any = layer[0] if isinstance(layer, PerKind) else layer
-        self.takes_sparse = type(inner) in LAYERS.values()  # a layer of the user's own gets dense rows
+        self.is_builtin, self.name, self.out_dim = (
+            type(inner) in LAYERS.values(),
+            type(inner).__name__,
+            widths[1],
+        )
         self.takes_x0 = "x0" in inspect.signature(inner.forward).parameters
         self.takes_state = isinstance(layer, GraphNet)
 
@@ -65,9 +69,8 @@ class Stage(nn.Module):
             if self.residual:
                 e, u = _plus(e, state.edges), _plus(u, state.globals)
         else:
-            h = self.layer(
-                x if self.takes_sparse else densified(x), edges, **({"x0": x0} if self.takes_x0 else {})
-            )
+            more: dict[str, Any] = {"x0": x0} if self.takes_x0 else {}
+            h = self.layer(x, edges, **more) if self.is_builtin else self._run_own(x, edges, more)
         if self.skip is not None:
             h = self.skip(x, edges, onto=h)
         elif self.residual and edges is not None:
@@ -77,6 +80,18 @@ class Stage(nn.Module):
         if self.activation is not None:
             h = self.activation(h)
         return State(dropout(h, self.p, self.training, relu=self.relu, elu=self.elu), e, u)
+
+    def _run_own(self, x: Tensor, edges: Any, more: dict[str, Tensor]) -> Tensor:
+        """A layer of the user's own gets dense rows, and is held to the shape that it was made for."""
+        h = self.layer(densified(x), edges, **{name: densified(rows) for name, rows in more.items()})
+        shape = edges.n_dst if len(x) == edges.n_src else len(x), self.out_dim
+        if not isinstance(h, Tensor) or h.shape != shape:
+            raise InputError(
+                f"{self.name} must return a row of out_dim numbers for each destination: {shape}, not "
+                f"{tuple(h.shape) if isinstance(h, Tensor) else type(h).__name__}. "
+                "edges.dst_rows(x) gives the destinations' own rows."
+            )
+        return h
 
 
 def _plus(new: Tensor | None, old: Tensor | None) -> Tensor | None:
