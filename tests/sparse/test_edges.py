@@ -155,3 +155,9 @@ def test_a_sparse_tensor_with_too_few_values_never_reaches_a_kernel():
     x = csr_tensor(torch.tensor([0, 2, 3]), torch.tensor([0, 1, 2]), torch.ones(1), (2, 3))
     with pytest.raises(ew.InputError, match="malformed"):
         ew.nn.Linear(3, 2)(x)
+
+
+@pytest.mark.parametrize("shape", [(2,), (2, 1), (2, 1, 1)])
+def test_an_edge_of_weight_three_draws_the_attention_of_three(shape):
+    weights = ew.Edges.from_pairs([0, 1], [0, 0], 2, [1.0, 3.0]).attention(torch.zeros(shape))
+    assert_close(weights, torch.tensor([0.25, 0.75]).view(shape))

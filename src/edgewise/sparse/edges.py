@@ -192,7 +192,9 @@ class Edges:
     def attention(self, scores: Tensor) -> Tensor:
         """`w[e] exp(scores[e])` per head, scaled likewise: an edge of weight 2 counts as two edges."""
         bias = self._log_weight()
-        return self.softmax(scores if bias is None else scores + bias.to(scores.dtype)[:, None])
+        checks.check_rows("scores", scores, len(self), "edge")
+        shape = len(self), *[1] * (scores.ndim - 1)
+        return self.softmax(scores if bias is None else scores + bias.to(scores.dtype).view(shape))
 
     def additive_attention(self, at_src: Tensor, at_dst: Tensor, slope: float = 0.2) -> Tensor:
         """The `attention` of `LeakyReLU(at_src[j] + at_dst[i])`, in one kernel."""
