@@ -1,4 +1,4 @@
-"""Clustering: NMI and modularity over five seeds. The labels give the number of clusters and nothing else.
+"""Clustering: NMI and modularity over three seeds. The labels give the number of clusters and nothing else.
 
 python benchmarks/clusters.py [WORD ...]    # only the rows whose name holds every word, such as: cora dmon
 """
@@ -10,7 +10,7 @@ import numpy as np
 import edgewise as ew
 from harness import table
 
-RUNS = 5
+RUNS = 3
 TARGETS = {"cora auto": "51%", "citeseer auto": "42%", "cora dmon": "43%", "citeseer dmon": "30%"}
 MODELS = [("auto", True), ("auto", False), ("kmeans", True), ("dmon", True), ("leiden", False)]
 

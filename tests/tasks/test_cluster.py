@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import normalized_mutual_info_score
 
 import edgewise as ew
+from communities import planted, with_newcomers
 from edgewise.cli import main
 from edgewise.graph import EdgeTable
 from edgewise.tasks.cluster.communities import Ties
 from edgewise.tasks.cluster.scores import Truth
-from planted import planted, with_newcomers
 
 QUICK = {
     "dmon": {"epochs": 60},

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgewise as ew
+from communities import planted, with_newcomers
 from edgewise.cli import main
 from edgewise.graph import EdgeTable
 from edgewise.tasks.embed.scores import Hidden
 from edgewise.tasks.embed.skipgram import NEGATIVES, SkipGram
-from planted import planted, with_newcomers
 
 WALKS = {"epochs": 4, "walk_length": 20, "window": 4, "dimensions": 64}
 QUICK = {"node2vec": WALKS | {"q": 0.5}, "gcn": {"epochs": 10, "dimensions": 16}, "auto": {"epochs": 5}}

@@ -51,9 +51,10 @@ def embed(
     check_outputs([output, picture, save], reading, data, trained, config)
     if trained and (save or json or settings != Settings(device=settings.device)):
         raise InputError("--from trains nothing, so leave out --save, --json and the model's settings.")
-    from edgewise import Embedder, io, load
+    from edgewise import io, load
     from edgewise.io.inspection.picture import check_picture
     from edgewise.io.write import check_output
+    from edgewise.tasks.embed import Embedder
     from edgewise.tasks.embed.picture import draw_model
 
     check_output(output)

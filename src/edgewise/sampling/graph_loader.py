@@ -1,7 +1,6 @@
 """Batches of small graphs, cut from the one CSR of their collection."""
 
 from collections.abc import Callable, Iterator
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +42,15 @@ class GraphLoader:
         shuffle: Take a new order for each pass, which follows `torch.manual_seed`.
     """
 
+    graphs: Tensor
+    batch_size: int
+    shuffle: bool
+    device: torch.device | str
+    _edges: Edges
+    _offsets: Array
+    _x: Tensor | None
+    _y: Tensor | None
+
     def __init__(
         self,
         collection: Graph,
@@ -54,7 +62,7 @@ class GraphLoader:
     ) -> None:
         if not isinstance(collection, Graph) or collection.offsets is None:
             raise InputError("A GraphLoader takes a collection. Join a list of graphs with ew.batch(graphs).")
-        if not isinstance(batch_size, Integral) or batch_size < 1:
+        if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise InputError(f"batch_size must be a whole number of at least 1, not {batch_size!r}.")
         every = np.arange(collection.n_graphs)
         self.graphs = check_index("graph", every if graphs is None else graphs, len(every)).long().cpu()

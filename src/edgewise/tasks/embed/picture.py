@@ -43,7 +43,7 @@ def draw(
     x, y = flattened(rows[shown]).T
     with rc_context({"text.parse_math": False}):
         figure = Figure((9, 7), layout="constrained")
-        axes = figure.subplots()
+        axes: Any = figure.subplots()
         style = {"s": np.clip(20_000 / max(len(shown), 1), 8, 60), "linewidths": 0, "alpha": 0.85}
         if labels is None or not known(labels)[shown].any():
             axes.scatter(x, y, color=BLUE, **style)

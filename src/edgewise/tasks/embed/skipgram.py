@@ -39,7 +39,7 @@ class SkipGram:
         self.row = torch.from_numpy(np.append(self.random.permutation(n), n).astype(np.int32))
         self.tables = torch.zeros(2, n, -(-width // 16) * 16).numpy()  # torch aligns rows to cache lines
         self.tables[0, :, :width] = (self.random.random((n, width), np.float32) * 2 - 1) / width
-        visits = sum(np.bincount(walks.ravel(), minlength=n + 1)[:n] for walks in self._rounds())
+        visits: Any = sum(np.bincount(walks.ravel(), minlength=n + 1)[:n] for walks in self._rounds())
         self.alone = self.edges.degree() + self.edges.reversed().degree() == 0
         visits[self.row[:n][self.alone]] = 0
         seen, noise = (each / max(each.sum(), 1) for each in (visits, visits**0.75))

@@ -30,7 +30,7 @@ def scaffold_ranks(graph: Graph) -> np.ndarray:
         raise InputError(f"A scaffold split needs a table of SMILES, and {graph.name} is not one. {advice}")
     scaffolds = [_scaffold(text) for text in graph.table("graph")[column]]
     names, group, counts = np.unique(scaffolds, return_inverse=True, return_counts=True)
-    return np.argsort(np.lexsort(([zlib.crc32(name.encode()) for name in names], -counts)))[group]
+    return np.argsort(np.lexsort((np.array([zlib.crc32(name.encode()) for name in names]), -counts)))[group]
 
 
 def _scaffold(smiles: str | None) -> str:

@@ -71,7 +71,7 @@ class GraphPredictor(Supervised):
         report = super()._fit(graph, progress)
         assert graph.offsets is not None
         reasons = molecules.reasons(graph)
-        used = {*self.ensemble.objective.names, *self.schema.features, *self.schema.edge_features}
+        used: set[Any] = {*self.ensemble.objective.names, *self.schema.features, *self.schema.edge_features}
         used |= {name.removeprefix(_OF_THE_GRAPH) for name in used}
         used |= {
             _ids(graph).name,

@@ -4,6 +4,8 @@ A graph has the feature "at least k nodes of colour c" for each colour of each r
 two graphs is the overlap of their histograms, and no matrix of all pairs of graphs is needed.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -36,7 +38,7 @@ class Subtrees(Rule):
         train, check = self._features(graph, rows), self._features(graph, validation)
         weights, biases = [], []
         for head, _, at in task.objective.parts:
-            best = np.inf, 0, 0
+            best: tuple[float, Any, Any] = np.inf, 0, 0
             for penalty in _PENALTIES if len(validation) else _PENALTIES[1:2]:
                 weight, bias = regress(head, train, known[rows, at].numpy(), penalty)
                 loss = float(head.loss(torch.from_numpy(check @ weight + bias).float(), y[:, at]))
