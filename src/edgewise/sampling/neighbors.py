@@ -78,7 +78,7 @@ class NeighborLoader:
             raise InputError(
                 f"A fan-out is a whole number for each layer, or -1 for every edge, not {fanout}."
             )
-        if not isinstance(batch_size, Integral) or batch_size < 1:
+        if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise InputError(f"batch_size must be a whole number of at least 1, not {batch_size!r}.")
         self.edges, self.x = graph.edges.to("cpu"), None if graph.x is None else graph.x.cpu()
         self.fanout, self.batch_size, self.shuffle = [int(k) for k in fanout], batch_size, shuffle

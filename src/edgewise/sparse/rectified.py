@@ -34,7 +34,8 @@ def rectified_scores(A: Pattern, z: Terms, v: Tensor, slope: float) -> Tensor:
         raise InputError(f"Scores need both ends, and a vector of heads × width with {z.a.shape[1]} in all.")
     v = v.to(wide.a.dtype).contiguous()
     fused = A.n_edges and v.numel() and not needs_gradient(z.f)
-    return narrowed((_Scores.apply if fused else _scores)(A, float(slope), *wide, v), z.a)
+    scores: Any = _Scores.apply if fused else _scores
+    return narrowed(scores(A, float(slope), *wide, v), z.a)
 
 
 @eager
