@@ -98,6 +98,17 @@ def test_a_random_graph_with_repeated_and_reversed_rows_scores_at_chance(timed):
     assert report.test["hits@100"] == pytest.approx(100 / report.rows["test"], abs=0.08)
 
 
+@pytest.mark.parametrize("users", [0, 300])
+def test_a_node_that_only_a_held_out_row_names_does_not_betray_it(users):
+    a, b = np.random.default_rng(0).integers(3000, size=(2, 3000))
+    table = pl.DataFrame({"source": a % (users or 3000), "target": b})
+    report = fit(ew.read(table, bipartite=bool(users)), split="70/10/20", baselines=True).report
+    for scores in report.test, report.baselines["popularity"]:
+        assert scores["roc_auc"] == pytest.approx(0.5, abs=0.06)
+    assert not report.graph_helped
+    assert any("recall only" in note for note in report.notes)
+
+
 def test_top_gives_the_best_scored_pairs_that_are_no_links(graph, auto):
     every = [(a, b) for a in ("n0", "n7") for b in graph.ids if a != b]
     scored = auto.predict(graph, pairs=every)

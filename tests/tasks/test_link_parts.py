@@ -114,7 +114,8 @@ def test_signals_are_the_same_from_either_end():
 @pytest.mark.parametrize("directed", [False, True])
 def test_no_held_out_pair_of_a_doubled_and_reversed_ring_is_in_any_message_graph(directed):
     a, b = np.arange(40), (np.arange(40) + 1) % 40
-    graph = ew.Graph(EdgeTable(np.r_[a, a, b], np.r_[b, b, a], 40), directed=directed)
+    x = np.random.default_rng(0).normal(size=(40, 2))  # so a node counts even with its links hidden
+    graph = ew.Graph(EdgeTable(np.r_[a, a, b], np.r_[b, b, a], 40), x=x, directed=directed)
     scene, split = scene_of(graph, split="70/10/20")
     links, problem = scene.links, Problem(scene, split.train, split.validation, 0)
     assert [len(part) for part in split] == [28, 4, 8]

@@ -1,15 +1,20 @@
 """`Exam`: held-out links, as many non-links, and the scores that a model gets on them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from edgewise.errors import InputError
+from edgewise.graph import EdgeTable, Graph
+from edgewise.graph.non_edges import NonEdges
 from edgewise.sampling import Negatives
 from edgewise.tasks import metrics
+from edgewise.tasks.link import paths
 from edgewise.tasks.link.ensemble import Ensemble
+from edgewise.tasks.link.links import Ends
 from edgewise.tasks.link.ranking import Ranking
 from edgewise.tasks.link.view import View
 from edgewise.tasks.loop import Randomness
@@ -34,9 +39,9 @@ class Exam:
         links, random = view.links, np.random.default_rng([seed, len(known)])
         self.view, self.seed, self.metric = view, seed, metric_of(links.bipartite)
         src, dst = links.positives(held_out)
-        others = self._of_users(src, known) if links.bipartite else links.non_links(known, len(src), random)
-        self.src, self.dst = np.concatenate([src, others[0]]), np.concatenate([dst, others[1]])
-        self.y = np.arange(len(self.src)) < len(src)
+        linked, others = self._pairs(src, dst, known, random)
+        self.src, self.dst = map(np.concatenate, zip(linked, others, strict=True))
+        self.y, self.left_out = np.arange(len(self.src)) < len(linked[0]), len(src) - len(linked[0])
         if not (links.bipartite or links.directed):
             src, dst = np.concatenate([src, dst]), np.concatenate([dst, src])
         most = int(np.clip(_WORK // (view.n + len(view.pairs)), _FEWEST_SOURCES, _MOST_SOURCES))
@@ -59,19 +64,57 @@ class Exam:
             return Result(scores, lambda at: float(recalls[at].mean()), len(recalls))
         return Result(scores, lambda at: metrics.roc_auc(y[at], logits[at]), len(y))
 
+    def notes(self) -> list[str]:
+        return [
+            f"Links at a node without features or known links ({self.left_out:,}) count in recall only."
+        ] * bool(self.left_out)
+
     def errors(self, *results: Result) -> tuple[float, float]:
         """The standard errors of the first result, and of its lead over any second."""
         return standard_errors(lambda at: [each.main(at) for each in results], results[0].size, self.seed)
 
-    def _of_users(self, users: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _pairs(
+        self, src: np.ndarray, dst: np.ndarray, known: np.ndarray, random: np.random.Generator
+    ) -> tuple[Ends, Ends]:
+        """Links and non-links among the nodes that exist in the view, or among all if those are too few."""
+        links, exists = self.view.links, self.view.exists.numpy().copy()
+        exists[links.sources.start : links.sources.stop] |= links.bipartite  # a non-link has its link's user
+        draw = self._of_users if links.bipartite else self._of_any
+        if (kept := exists[src] & exists[dst]).any():
+            with suppress(InputError):
+                return (src[kept], dst[kept]), draw(src[kept], known, exists, random)
+        return (src, dst), draw(src, known, np.ones_like(exists), random)
+
+    def _of_any(
+        self, src: np.ndarray, known: np.ndarray, among: np.ndarray, random: np.random.Generator
+    ) -> Ends:
+        """As many distinct pairs of the one type of node."""
+        sources, inside = self.view.links.sources, np.zeros_like(among)
+        inside[sources.start : sources.stop] = among[sources.start : sources.stop]
+        nodes, ends = self._renumbered(known, inside)
+        others = NonEdges(Graph(EdgeTable(*ends, len(nodes)))).sample(len(src), random)
+        first, second = nodes[random.permuted(np.stack(others), axis=0)]
+        return first, second
+
+    def _of_users(
+        self, users: np.ndarray, known: np.ndarray, among: np.ndarray, _: np.random.Generator
+    ) -> Ends:
         """An item that the same user lacks for each link, so that a busy user is no clue."""
-        negatives = Negatives(self.view.scene.view(known).simple, self.view.links.targets)
+        targets, (nodes, ends) = self.view.links.targets, self._renumbered(known, among)
+        items = range(*np.searchsorted(nodes, [targets.start, targets.stop]).tolist())
+        negatives, users = Negatives(paths.simple(*ends, len(nodes)), items), np.searchsorted(nodes, users)
         lacking = users[negatives.counts.numpy()[users] > 0]
         if len(users) and not len(lacking):
             raise InputError("Each user to be scored has every item, so there is nothing to predict.")
         users = np.resize(lacking, len(users))
         with Randomness(self.seed + (len(known) << 32))():
-            return users, negatives.of(torch.from_numpy(users)).numpy()
+            return nodes[users], nodes[negatives.of(torch.from_numpy(users)).numpy()]
+
+    def _renumbered(self, pairs: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, Ends]:
+        """The nodes of a mask, and the ends of the pairs within it as positions among them."""
+        src, dst, place = self.view.links.src[pairs], self.view.links.dst[pairs], np.cumsum(among) - 1
+        kept = among[src] & among[dst]
+        return np.flatnonzero(among), (place[src[kept]], place[dst[kept]])
 
 
 def metric_of(bipartite: bool) -> str:

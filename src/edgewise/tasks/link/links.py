@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.graph import EdgeTable, Graph, Split
+from edgewise.graph import Graph, Split
 from edgewise.graph.edge_table import run_starts
-from edgewise.graph.non_edges import NonEdges
 from edgewise.settings import Settings
 from edgewise.tasks import splits
 
@@ -142,13 +141,6 @@ class Links:
         rows, at = self.graph.rows, np.flatnonzero(np.isin(self.pair, pairs))
         at = at if self.time is None else at[self.time[at] == self.when(self.pair[at])]
         return np.divmod(np.unique(rows.pairs(directed=True)[at]), rows.n_nodes)
-
-    def non_links(self, pairs: np.ndarray, count: int, random: np.random.Generator) -> Ends:
-        """So many distinct pairs of one type of node that are not among these."""
-        start = self.sources.start
-        table = EdgeTable(self.src[pairs] - start, self.dst[pairs] - start, len(self.sources))
-        src, dst = random.permuted(np.stack(NonEdges(Graph(table)).sample(count, random)), axis=0) + start
-        return src, dst
 
 
 def _within(nodes: np.ndarray, among: range) -> np.ndarray:

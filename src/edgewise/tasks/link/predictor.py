@@ -108,8 +108,8 @@ class LinkPredictor(Estimator):
         about = f"{links.graph.name}: {len(held_out):,} links and as many non-links"
         about += f", given the {learned.sum():,} that the model learned from" * bool(learned.any())
         run = Run({}, result.scores, {}, exam.errors(result))
-        rows = {"test": len(held_out)}
-        return Report.of(self.task, self.settings.model, exam.metric, [run], about=about, rows=rows)
+        details: dict[str, Any] = {"about": about, "rows": {"test": len(held_out)}, "notes": exam.notes()}
+        return Report.of(self.task, self.settings.model, exam.metric, [run], **details)
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         settings, runs = self.settings, []
@@ -160,6 +160,7 @@ class LinkPredictor(Estimator):
         about += "{train:,} training, {validation:,} validation and {test:,} test pairs ".format(**sizes)
         about += f"({plan.method}), with as many non-links" + f", mean of {len(runs)} runs" * (len(runs) > 1)
         notes = [f"auto chose {first.ensemble.describe()}."] * (settings.model == "auto")
+        notes += first.test.notes()
         notes += ["After these scores, the kept model was trained again on every link."] * settings.refit
         return Report.of(
             *(self.task, settings.model, metric_of(links.bipartite), runs, settings.folds or 1),

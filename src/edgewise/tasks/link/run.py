@@ -29,6 +29,7 @@ class LinkRun(Runner[LinkTrial]):
 
     rules = RULES
     ensemble: Ensemble
+    test: Exam
 
     def __init__(self, scene: Scene, settings: Settings, split: Split, layer: Layer | None) -> None:
         self.scene, self.settings, self.split, self.layer = scene, settings, split, layer
@@ -40,7 +41,7 @@ class LinkRun(Runner[LinkTrial]):
         scene, settings, split, seconds = self.scene, self.settings, self.split, seconds_for(self.settings)
         began, self.problem = clock(), Problem(scene, split.train, split.validation, settings.seed)
         view = scene.view(self.visible, split.test)
-        test = Exam(view, split.test, np.arange(len(scene.links)), settings.seed)
+        test = self.test = Exam(view, split.test, np.arange(len(scene.links)), settings.seed)
         validation = Exam(self.problem.view, split.validation, self.seen, settings.seed)
 
         groups, plain = {}, popular(self.problem, recent=False)

@@ -76,8 +76,8 @@ class View:
 
     @cached_property
     def exists(self) -> Tensor:
-        """In time, a node with no link and no features is one that only a later row will name."""
-        return (self.degree > 0) | self.scene.content.any(1) | (self.links.time is None)
+        """A node with no link and no features may owe its place to a hidden link, which it would betray."""
+        return (self.degree > 0) | self.scene.content.any(1)
 
     def neighbors(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
         """Each link of these nodes, as the position of its node among them and its other end."""
