@@ -106,6 +106,42 @@ def test_random_labels_score_at_chance(listing):
     assert model.evaluate(table).rows["test"] == model.report.rows["test"] == pytest.approx(200, abs=20)
 
 
+@pytest.mark.parametrize("turned", [{}, {"source": "target", "target": "source"}])
+def test_a_row_that_is_listed_again_does_not_give_its_label_away(turned):
+    table = payments(1000, 100).with_columns(fee=np.random.default_rng(1).random(1000) > 0.5)
+    table = pl.concat([table, table.head(700).with_columns(**turned)])
+    model = fit(table, model="averages", epochs=None)
+    assert model.report.test["roc_auc"] == pytest.approx(0.5, abs=0.1)
+    assert model.evaluate(table.reverse()).rows["test"] == model.report.rows["test"] == 200
+    assert "(700)" in model.report.notes[-1] and model.predict(table).height == 1700
+
+
+def test_rows_that_agree_by_chance_all_count():
+    table = payments(1000, 10).select("source", "target", fee=pl.col("fee") > 0)
+    assert sum(fit(table, model="averages", epochs=None).report.rows.values()) == 1000
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [("trees", {"hidden": 8}), ("averages", {"order": 2}), ("averages", {"label_inputs": False})],
+)
+def test_a_rule_refuses_the_settings_that_it_cannot_follow(model, settings):
+    with pytest.raises(ew.InputError, match=f"The model {model}"):
+        fit(payments(), model=model, epochs=None, **settings)
+
+
+def test_dates_are_written_without_a_time_of_day(timed, tmp_path):
+    payments(timed=True).write_csv(tmp_path / "rows.csv")
+    assert timed.predict(tmp_path / "rows.csv").write_csv().splitlines()[1].endswith(",2024-01-01")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_majority_baseline_names_the_majority_of_uneven_classes(seed):
+    table = payments(150, seed=seed).select("source", "target", fee=pl.int_range(150) < 41)
+    model = fit(table, members=[{"model": "averages"}], trials=None, epochs=None, baselines=True, seed=seed)
+    assert model.report.baselines["majority"]["accuracy"] > 0.65
+
+
 @pytest.mark.parametrize("settings", [{"model": "sage"}, {"model": "trees", "order": 2}])
 def test_later_rows_change_no_earlier_prediction(settings):
     table = payments(timed=True)

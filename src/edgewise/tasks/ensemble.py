@@ -63,7 +63,9 @@ class Ensemble:
         outputs = objective.outputs(torch.stack([predictions[k] * w for k, w in weights.items()]).sum(0))
         heat = blend.temperature(lambda t: objective.cost(objective.activate(outputs, t), y), len(y))
         mixed = objective.activate(outputs, heat)
-        return cls(members, objective.tuned(mixed, y), heat), mixed
+        # A constant differs only between folds, and a threshold within that could name the minority.
+        constant = all(member.settings.model == "constant" for member in members if member.weight)
+        return cls(members, objective if constant else objective.tuned(mixed, y), heat), mixed
 
     @property
     def voters(self) -> list[Member]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edgewise.errors import unknown
+from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
 from edgewise.nn import LAYERS
@@ -125,6 +125,12 @@ class Constant(Rule):
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         return task.objective.outputs(self.prior).expand(len(rows), -1)
+
+
+def refuse_idle(settings: Settings, usable: Collection[str]) -> None:
+    """Refuse any setting of the model itself but these."""
+    if idle := settings.of_model().keys() - set(usable):
+        raise InputError(f"The model {settings.model} has no use for `{min(idle)}`. Leave it out.")
 
 
 def labelled_rows(y: Tensor) -> np.ndarray:

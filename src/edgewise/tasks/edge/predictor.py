@@ -75,17 +75,21 @@ class EdgePredictor(Supervised):
         graph = _without_roles(graph, table)
         self.mirrored = mirrors.lists_twice(graph, table)
         report = super()._fit(graph, progress)
-        report.notes += [
-            "Each edge is listed from both ends with one label, and counts once."
-        ] * self.mirrored
+        if self.mirrored:
+            report.notes.append("Each edge is listed from both ends with one label, and counts once.")
+        elif count := np.count_nonzero(mirrors.repeats(graph)):
+            report.notes.append(f"Rows that repeat another in every column ({count:,}) do not count again.")
         return report
 
     def _labels(self, graph: Graph, target: str | Sequence[str] | None) -> pl.DataFrame:
-        table = super()._labels(graph, target)
-        if not self.mirrored:
+        table, copies = super()._labels(graph, target), mirrors.repeats(graph)
+        if self.mirrored:
+            copies |= mirrors.originals(graph) != np.arange(table.height)
+        if not copies.any():
             return table
-        own = pl.Series(mirrors.originals(graph) == np.arange(table.height))
-        return pl.DataFrame([column.zip_with(own, column.clear(len(column))) for column in table])
+        return pl.DataFrame(
+            [column.zip_with(pl.Series(~copies), column.clear(len(column))) for column in table]
+        )
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
         return super()._predictions(graph, mirrors.originals(graph)[rows] if self.mirrored else rows)
@@ -114,7 +118,7 @@ class EdgePredictor(Supervised):
         first, table = [ids.gather(nodes).alias(name) for nodes, name in ends], graph.table("edge")
         roles = column_roles(graph, "edge")
         last = [c for c in table if roles[c.name] in ("id", "time") and c.name not in end_names(graph)]
-        return np.arange(len(rows)), (first, last)
+        return np.arange(len(rows)), (first, [_as_days(column) for column in last])
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         if (time := graph.rows.time) is None:
@@ -177,6 +181,12 @@ def _among(values: np.ndarray | None, columns: pl.DataFrame) -> bool:
     return values is not None and any(
         np.allclose(values[c.is_not_null().to_numpy()], c.drop_nulls()) for c in numbers
     )
+
+
+def _as_days(column: pl.Series) -> pl.Series:
+    """The reader gives each date a time of day, which the user never wrote if it is always midnight."""
+    plain = isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone is None
+    return column.dt.date() if plain and (column == column.dt.truncate("1d")).all() else column
 
 
 def _text(column: pl.Series) -> pl.Series:

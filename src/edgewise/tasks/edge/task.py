@@ -24,11 +24,12 @@ from edgewise.tasks.link import paths
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.node.task import first_columns, own_width
 from edgewise.tasks.run import NO_GRAPH
-from edgewise.tasks.task import Batch, Constant, Feed, Task
+from edgewise.tasks.task import Batch, Constant, Feed, Task, refuse_idle
 
 _RECIPE = {"hidden": 32, "dropout": 0.2, "lr": 0.01, "weight_decay": 1e-4, "patience": 20}
 _STEPS, _STEP_ROWS = 8, 2048  # an epoch without times has at most so many steps, of at least so many rows
 _CLOCK = 4
+_OF_RULES = {"constant": (), "trees": ("order", "label_inputs", "epochs"), "averages": ("label_inputs",)}
 _WIDEST = 64  # features of a node, or of the other rows, beyond which trees get no means of them
 
 
@@ -58,8 +59,13 @@ class EdgeTask(Task):
     def completed(self, settings: Settings) -> Settings:
         if settings.consistency:
             raise InputError("The edge task has no use for `consistency`. Leave it out.")
+        if settings.model == "averages":
+            if settings.label_inputs is False:
+                raise InputError("The model averages reads the known labels alone. Choose another --model.")
+            settings = settings.replace(label_inputs=True)
         if settings.model in self.rules:
-            return settings.replace(label_inputs=True) if settings.model == "averages" else settings
+            refuse_idle(settings, _OF_RULES[settings.model])
+            return settings
         rows = len(self.graph.rows)
         epochs = int(np.clip(8000 / max(rows, 1) ** 0.5, 30, 200))
         return super().completed(settings.filled(_RECIPE | {"epochs": epochs}))

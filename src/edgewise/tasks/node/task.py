@@ -23,7 +23,7 @@ from edgewise.tasks.node import portfolio
 from edgewise.tasks.node.propagation import Propagation, neighbor_labels, ties
 from edgewise.tasks.node.signals import Consistency, LabelInputs
 from edgewise.tasks.run import NO_GRAPH
-from edgewise.tasks.task import Batch, Constant, Feed, Task
+from edgewise.tasks.task import Batch, Constant, Feed, Task, refuse_idle
 
 _MOST_HOPS, _WORTHWHILE = 4, 0.7  # blocks must leave out three tenths of the work to pay for their memory
 _BATCH = 1024
@@ -60,8 +60,7 @@ class NodeTask(Task):
 
     def completed(self, settings: Settings) -> Settings:
         if settings.model in self.rules:
-            for name in sorted(settings.of_model().keys() - _OF_RULES[settings.model]):
-                raise InputError(f"The model {settings.model} has no use for `{name}`. Leave it out.")
+            refuse_idle(settings, _OF_RULES[settings.model])
         elif settings.fanout or settings.batch_size:
             if settings.label_inputs or settings.consistency:
                 raise InputError(
