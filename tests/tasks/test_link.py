@@ -109,6 +109,17 @@ def test_a_node_that_only_a_held_out_row_names_does_not_betray_it(users):
     assert any("recall only" in note for note in report.notes)
 
 
+def test_newer_rows_alone_are_read_with_the_links_that_the_model_learned_from():
+    table = purchases().sort("timestamp")
+    model = fit(shop(table[:800]), "item-item", epochs=None, refit=True)
+    owned = table.select(pl.col("user_id", "item_id").cast(pl.String))
+    top = model.predict(shop(table[800:]), top=3)
+    assert top.height == 3 * 60 and top.join(owned, owned.columns).is_empty()
+    pairs = top.drop("score")
+    assert_frame_equal(model.predict(shop(table), pairs=pairs), top)
+    assert_frame_equal(model.predict(shop(table[800:]), pairs=pairs), top)
+
+
 def test_top_gives_the_best_scored_pairs_that_are_no_links(graph, auto):
     every = [(a, b) for a in ("n0", "n7") for b in graph.ids if a != b]
     scored = auto.predict(graph, pairs=every)

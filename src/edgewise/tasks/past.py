@@ -32,9 +32,9 @@ class Past:
         nodes = Learned.of(encoded, node_keys(encoded).gather(used), torch.zeros(0))
         return cls(replace(rows, src=src, dst=dst, n_nodes=len(used)), by_name(nodes, encoded))
 
-    def restored(self, graph: Graph, schema: Schema, at: np.ndarray) -> Graph | None:
-        """The graph encoded, with these of the rows after its own. None if it names none of their nodes."""
-        if not len(at) or graph.ids is None or graph.offsets is not None:
+    def with_nodes(self, graph: Graph) -> tuple[Graph, np.ndarray] | None:
+        """The graph with all these rows' nodes, and the place of each. None if it names none of them."""
+        if graph.ids is None or graph.offsets is not None:
             return None
         types, keys = [None] * self.rows.n_nodes, self.nodes.keys
         if len(graph.types) > 1:
@@ -51,10 +51,24 @@ class Past:
         place = np.empty(len(keys), np.int64)
         for name, nodes in sides.items():
             place[nodes] = find_nodes(graph, name, keys.gather(nodes))
+        return graph, place
+
+    def restored(self, graph: Graph, schema: Schema, at: np.ndarray) -> Graph | None:
+        """The graph encoded, with these of the rows after its own. None if it names none of their nodes."""
+        if not len(at) or not (grown := self.with_nodes(graph)):
+            return None
+        graph, place = grown
         encoded, own = schema.apply(graph), self.rows.take(at)
         own = replace(own, src=place[own.src], dst=place[own.dst], n_nodes=graph.n_nodes)
         rows = _joined(encoded.rows, own)
         return schema.restricted(encoded.replace(structure=rows, splits=()), np.arange(len(rows)))
+
+    def precedes(self, graph: Graph) -> bool:
+        """Whether the graph starts after the first of these rows, and no earlier than the last."""
+        own, time = self.rows.time, graph.rows.time
+        if own is None or time is None or not len(time):
+            return False
+        return bool(own.min() < time.min() >= own.max())
 
     def timed_alike(self, graph: Graph) -> Graph:
         """The graph with times only if these rows have them."""

@@ -66,13 +66,14 @@ class LinkPredictor(Estimator):
         if top is not None and (not isinstance(top, Integral) or isinstance(top, bool) or top < 1):
             raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
         links = self._links(self.read(graph))
+        grown = self.past.with_nodes(links.graph) if self.past.precedes(links.graph) else None
+        graph = grown[0] if grown else links.graph
         if pairs is not None:
-            graph, (src, dst), columns = read_pairs(pairs, links.graph, self.relation.types)
-            links = links if graph is links.graph else Links(graph, self.relation)
-        graph, ranking = (
-            links.graph,
-            Ranking(self.ensemble, Scene(links, self.schema, self.settings.device).view()),
-        )
+            graph, (src, dst), columns = read_pairs(pairs, graph, self.relation.types)
+        encoded = self.past.restored(graph, self.schema, np.arange(len(self.past.rows))) if grown else None
+        if encoded or graph is not links.graph:
+            links = Links(encoded or graph, self.relation)
+        ranking = Ranking(self.ensemble, Scene(links, self.schema, self.settings.device, encoded).view())
         if pairs is not None:
             logits = ranking.logits(*((src, dst) if links.directed else links.in_order(src, dst)))
         else:
