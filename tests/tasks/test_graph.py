@@ -132,6 +132,17 @@ def test_evaluate_knows_learned_molecules_in_any_order_and_spelling(compounds):
     assert model.evaluate(compounds.with_columns(smiles=pl.Series(spelled)).reverse()).rows == {"test": 70}
 
 
+def test_a_repeated_row_of_molecules_is_not_on_both_sides_of_the_split(compounds):
+    doubled = pl.concat([compounds, compounds])
+    once, twice = (
+        ew.GraphPredictor("solubility", "wl", baselines=False).fit(t) for t in (compounds, doubled)
+    )
+    assert twice.report.rows == once.report.rows and twice.report.test == pytest.approx(
+        once.report.test, 0.01
+    )
+    assert twice.evaluate(doubled).rows == {"test": 16} and twice.predict(doubled).height == 320
+
+
 def test_no_scaffold_is_on_both_sides_of_a_split(compounds):
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 

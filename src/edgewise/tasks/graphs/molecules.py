@@ -20,6 +20,13 @@ def reasons(graph: Graph) -> pl.Series | None:
     return table[name].set(pl.Series(~empty), None) if empty.any() else None
 
 
+def repeats(graph: Graph) -> np.ndarray:
+    """A mask of the rows that repeat an earlier one in every cell, and so would give its label away."""
+    if graph.reading.get("smiles") not in graph.table("graph").columns:
+        return np.zeros(graph.n_graphs, bool)
+    return ~graph.table("graph").hash_rows().is_first_distinct().to_numpy()
+
+
 def scaffold_ranks(graph: Graph) -> np.ndarray:
     """A rank for each molecule's Bemis-Murcko scaffold: the commonest first, so the rare ones are tested.
 

@@ -70,6 +70,8 @@ class GraphPredictor(Supervised):
         graph = self._with_graph_features(graph)
         report = super()._fit(graph, progress)
         assert graph.offsets is not None
+        if count := np.count_nonzero(molecules.repeats(graph)):
+            report.notes.append(f"Rows that repeat another in every column ({count:,}) do not count again.")
         reasons = molecules.reasons(graph)
         used: set[Any] = {*self.ensemble.objective.names, *self.schema.features, *self.schema.edge_features}
         used |= {name.removeprefix(_OF_THE_GRAPH) for name in used}
@@ -109,13 +111,12 @@ class GraphPredictor(Supervised):
         return {"scaffold": lambda: molecules.scaffold_ranks(graph)}, None
 
     def _labels(self, graph: Graph, target: str | Sequence[str] | None) -> pl.DataFrame:
-        """An invalid molecule's label is neither learned nor scored."""
+        """The label of an invalid molecule, or of a repeated row, is neither learned nor scored."""
         table, reasons = super()._labels(graph, target), molecules.reasons(graph)
         if named := [c for c in table.columns if _OF_THE_GRAPH + c in graph.table("node")]:
             raise InputError(f"{named[0]!r} is a target, so it cannot be one of the --graph-features.")
-        return (
-            table if reasons is None else table.select(pl.when(reasons.is_null()).then(pl.all()).name.keep())
-        )
+        kept = pl.Series(~molecules.repeats(graph)) & (True if reasons is None else reasons.is_null())
+        return table if kept.all() else table.select(pl.when(kept).then(pl.all()).name.keep())
 
     def _prepared(self, graph: Graph) -> tuple[Task, Ensemble, Tensor]:
         unknown_labels = torch.full((graph.n_graphs, self.learned.y.shape[1]), torch.nan)
