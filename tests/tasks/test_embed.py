@@ -146,3 +146,6 @@ def test_the_command_writes_rows_and_a_picture_and_takes_a_hidden_layer(tmp_path
     assert pl.read_csv("hidden.csv").shape == (40, 17)
     assert main(["embed", *data, "--from", "m.ew", "-o", "hidden.csv", "--epochs", "3"]) == 2
     assert main(["embed", *data, "-o", "edges.csv"]) == 2
+    assert main(["embed", *data, "-o", "first.csv", "--trials", "1", "--save-config", "chosen.toml"]) == 0
+    assert main(["embed", *data, "-o", "again.csv", "--config", "chosen.toml"]) == 0
+    assert pl.read_csv("again.csv").equals(pl.read_csv("first.csv"))

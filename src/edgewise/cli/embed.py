@@ -14,6 +14,7 @@ from edgewise.cli.options import (
     Reading,
     Training,
     check_outputs,
+    save_settings,
     settings_of,
     show,
 )
@@ -31,6 +32,7 @@ def embed(
     trained: Annotated[Path | None, Parameter(name="--from")] = None,
     save: Path | None = None,
     config: Path | None = None,
+    save_config: Path | None = None,
     json: Json = False,
     flags: Training = NO_FLAGS,
     reading: Reading = NO_READING,
@@ -45,12 +47,15 @@ def embed(
         trained: Train nothing, and take the hidden layer of the model in this file.
         save: Save the model to this file.
         config: A TOML file of settings, which flags override.
+        save_config: Write the settings that repeat the chosen model exactly to this TOML file.
         json: Print one JSON object instead of text.
     """
     settings = settings_of(flags, config)
-    check_outputs([output, picture, save], reading, data, trained, config)
-    if trained and (save or json or settings != Settings(device=settings.device)):
-        raise InputError("--from trains nothing, so leave out --save, --json and the model's settings.")
+    check_outputs([output, picture, save, save_config], reading, data, trained, config)
+    if trained and (save or save_config or json or settings != Settings(device=settings.device)):
+        raise InputError(
+            "--from trains nothing, so leave out --save, --save-config, --json and any settings."
+        )
     from edgewise import io, load
     from edgewise.io.inspection.picture import check_picture
     from edgewise.io.write import check_output
@@ -79,6 +84,8 @@ def embed(
     if save:
         model.save(save)
         print(f"Saved the model to {save}.", file=sys.stderr)
+    if save_config:
+        save_settings(model.report, save_config)
     if picture:
         draw_model(model, graph, picture, target)
         print(f"Drew them to {picture}.", file=sys.stderr)

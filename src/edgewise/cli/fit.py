@@ -14,13 +14,12 @@ from edgewise.cli.options import (
     Reading,
     Training,
     check_outputs,
+    save_settings,
     settings_of,
     show,
 )
 from edgewise.errors import InputError
-from edgewise.files import replacing
 from edgewise.progress import announcing
-from edgewise.settings import Settings
 
 app = App(name="fit", help="Train a model, and score it beside simple baselines.")
 
@@ -83,8 +82,7 @@ def command(task: str) -> Any:
             io.write_table(model.predict(graph), predictions)
             print(f"Wrote the predictions to {predictions}.", file=sys.stderr)
         if save_config:
-            with replacing(save_config) as scratch:
-                scratch.write_text(Settings().replace(**model.report.settings).to_toml(), "utf-8")
+            save_settings(model.report, save_config)
 
     return fit
 

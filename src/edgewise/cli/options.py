@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from edgewise.errors import InputError
+from edgewise.files import replacing
 from edgewise.settings import ReadOptions, Settings
 from edgewise.settings.training import read_toml
 
@@ -48,6 +49,11 @@ def settings_of(flags: Flags, config: Path | None, **defaults: Any) -> Settings:
 
 def show(report: Any, as_json: bool) -> None:
     print(json.dumps(report.to_dict(), indent=2) if as_json else report)
+
+
+def save_settings(report: Any, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(Settings().replace(**report.settings).to_toml(), "utf-8")
 
 
 def check_outputs(outputs: Iterable[Path | None], reading: ReadOptions, *inputs: str | Path | None) -> None:
