@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 
+# Without cached bytecode, every process would compile torch's source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench
 
 demo: .venv/runs
@@ -15,7 +18,7 @@ test: .venv/tests
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # DGL has no wheel for a current torch, so it gets an environment of its own if micromamba is at hand.
 bench: .venv/tests

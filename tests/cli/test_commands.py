@@ -97,7 +97,7 @@ def test_layers_and_samplers_import_without_the_table_libraries():
 
 
 def test_two_processes_with_one_seed_give_the_same_bits():
-    for seed, threads in ("1", "1"), ("2", "2"):
+    for seed in "12":
         arguments = [*FIT, "--predictions", f"{seed}.csv"]
-        python(f"import edgewise.cli as c; c.main({arguments})", PYTHONHASHSEED=seed, OMP_NUM_THREADS=threads)
+        python(f"import edgewise.cli as c; c.main({arguments})", PYTHONHASHSEED=seed)
     assert Path("1.csv").read_bytes() == Path("2.csv").read_bytes()

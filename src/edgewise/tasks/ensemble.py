@@ -109,4 +109,5 @@ class Ensemble:
         for member in self.voters:
             shares[member.settings.model] += member.weight  # type: ignore[assignment]
         parts = ", ".join(f"{share:.0%} {name}" for name, share in shares.most_common())
-        return f"a blend of {len(self.voters)} models: {parts}"
+        mix = f"models: {parts}" if len(shares) > 1 else f"{next(iter(shares))} models"
+        return f"a blend of {len(self.voters)} {mix}"
