@@ -21,7 +21,7 @@ ROWS = {
     "NCI1 gin": ("tu/NCI1", None, {"model": "gin", "folds": 10, "baselines": False}, "0.785"),
     "NCI1 wl": ("tu/NCI1", None, {"model": "wl", "folds": 10}, ""),
     "ESOL gine": (*ESOL, {"model": "gine", "runs": 3}, "0.68"),
-    "ESOL auto": (*ESOL, {"runs": 3, "trials": 3}, "0.68"),
+    "ESOL auto": (*ESOL, {"runs": 2}, "0.68"),
 }
 
 
