@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --no-compile --disable-pip-versio
 # Without cached bytecode, every process would compile torch's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench
+.PHONY: demo test bench bench-tasks
 
 demo: .venv/runs
 	$(BIN)/edgewise fit node digits --budget 15 -o demo/digits.ew --predictions demo/predictions.csv
@@ -25,6 +25,10 @@ bench: .venv/tests
 	@test -n "$$DGL_PYTHON" -o -d .peers/dgl || micromamba create -y -q -p .peers/dgl -c conda-forge \
 		python=3.11 dgl pytorch-cpu scipy pandas pydantic || echo "No micromamba: DGL is left out."
 	$(BIN)/python benchmarks/step.py
+
+# Every task's accuracy and speed. It needs EDGEWISE_DATA and takes over an hour.
+bench-tasks: .venv/tests
+	for task in auto links graphs clusters embeddings; do $(BIN)/python benchmarks/$$task.py || exit; done
 
 .venv/runs: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -140,3 +140,15 @@ def test_recycled_memory_is_never_handed_out_while_a_view_lives():
     address = buffers.empty((1000, 100), F32).fill_(2).data_ptr()
     assert buffers.empty((1000, 100), F32).fill_(3).data_ptr() == address
     assert view.eq(1).all()
+
+
+def test_a_second_process_compiles_nothing():
+    script = """if True:
+        import logging, torch, edgewise as ew
+        logging.basicConfig(level=logging.INFO)
+        torch.set_num_threads(2)
+        edges = ew.Edges.from_pairs(*torch.randint(3000, (2, 40_000)), 3000)
+        ew.nn.GCN(16, 16)(torch.randn(3000, 16), edges).sum().backward()
+    """
+    runs = [subprocess.run([sys.executable, "-c", script], capture_output=True, check=True) for _ in range(2)]
+    assert b"Compiling" not in runs[1].stderr

@@ -15,7 +15,7 @@ from typing import Any
 import numba
 import numpy as np
 import torch
-from numba.core import event
+from numba.core import caching, event
 
 from edgewise.sparse.eager import eager
 
@@ -72,8 +72,15 @@ class Kernel:
             )
             build = self._builds[parallel, key] = numba.njit(loop, parallel=parallel, **_OPTIONS)
             with contextlib.suppress(RuntimeError):  # no folder is writable
-                build.enable_caching()
+                build._cache = _Cache(loop)
         return build
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's own key hashes a closure's contents, and a helper among them hashes anew in each process."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return signature, codegen.magic_tuple()
 
 
 _share: Any = None
