@@ -29,6 +29,11 @@ _RANGES = {
     "window": (1, 100),
     "p": (1e-6, 1e6),
     "q": (1e-6, 1e6),
+    "horizon": (1, 10_000),
+    "lookback": (1, 10_000),
+    "season": (1, inf),
+    "radius": (1e-30, inf),
+    "memory": (1e-3, inf),
     "edge_dropout": (0, 0.99),
     "dropout": (0, 0.99),
     "input_dropout": (0, 0.99),
@@ -47,7 +52,7 @@ _RANGES = {
 }
 OF_THE_RUN = (
     *("model", "seed", "runs", "budget", "trials", "members", "baselines", "refit", "device"),
-    *("split", "folds", "target_kind", "scaling", "graph_features"),
+    *("split", "folds", "target_kind", "scaling", "graph_features", "memory"),
 )
 
 
@@ -85,6 +90,11 @@ class Settings:
         window: How many steps apart two nodes of a walk may be and still count as a pair.
         p: node2vec's return parameter: below 1, walks turn back more often.
         q: node2vec's in-out parameter: below 1, walks stray further.
+        horizon: How many steps ahead to forecast.
+        lookback: How many past steps a forecast or a simulated step starts from.
+        season: The steps after which a series repeats itself. By default the data decides.
+        radius: Join the particles that are at most this far apart, anew at each step.
+        noise: How far a simulator's training positions are jittered, so that it learns to correct itself.
         edge_dropout: The share of edges dropped in training.
         dropout: The share of hidden values dropped in training.
         input_dropout: The share of features dropped in training.
@@ -102,6 +112,8 @@ class Settings:
         stop_at: End at this epoch, wherever the schedule is.
         batch_size: Training rows in each step, for tasks that train in batches.
         fanout: Train on so many sampled edges into each node, for each layer, such as 15,10.
+        sampler: What a batch is: sampled neighbours (uniform or by weight), clusters, or random walks.
+        memory: The gigabytes that a fit may take. If the whole graph needs more, it trains on samples.
         patience: Stop after so many epochs without a better validation result.
         monitor: What picks the best epoch: the validation score or the validation loss.
         budget: Seconds for each run. `auto` takes 60; a named model has no limit unless given one.
@@ -146,6 +158,11 @@ class Settings:
     window: int | None = None
     p: float | None = None
     q: float | None = None
+    horizon: int | None = None
+    lookback: int | None = None
+    season: int | None = None
+    radius: float | None = None
+    noise: float | None = None
     edge_dropout: float | None = None
     dropout: float | None = None
     input_dropout: float | None = None
@@ -163,6 +180,8 @@ class Settings:
     stop_at: int | None = None
     batch_size: int | None = None
     fanout: tuple[int, ...] | None = None
+    sampler: Literal["neighbors", "weighted", "clusters", "walks"] | None = None
+    memory: float | None = None
     patience: int | None = None
     monitor: Literal["score", "loss"] | None = None
     budget: float | None = None

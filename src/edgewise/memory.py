@@ -1,0 +1,50 @@
+"""How much memory there is, and arrays that stay out of it."""
+
+import math
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import psutil
+from numpy.typing import DTypeLike
+
+from edgewise.errors import InputError
+
+_IN_MEMORY = 2**27
+# A container's limit, what is charged to it, and the part of that which is only cached files.
+_GROUPS = (
+    ("memory.max", "memory.current", "memory.stat", ("inactive_file", "active_file")),
+    (
+        *("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
+        ("total_inactive_file", "total_active_file"),
+    ),
+)
+
+
+def available(groups: Path = Path("/sys/fs/cgroup")) -> int:
+    """The bytes that this process could still take, within its container's limit if it has one."""
+    free = psutil.virtual_memory().available
+    for limit, used, statistics, cached in _GROUPS:
+        try:
+            counts = dict(line.split() for line in (groups / statistics).read_text().splitlines())
+            room = int((groups / limit).read_text()) - int((groups / used).read_text())
+        except (OSError, ValueError):  # no such group, or its limit reads "max"
+            continue
+        free = min(free, room + sum(int(counts.get(name, 0)) for name in cached))
+    return max(free, 0)
+
+
+def roomy(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """An empty array. A large one lies in a nameless temporary file, which the system caches or pages out."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= _IN_MEMORY:
+        return np.empty(shape, dtype)
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free < 2 * size:  # a mapped write to a full disk would kill the process
+        raise InputError(
+            f"{folder} has too little room for {size / 1e9:.1f} GB of working data. "
+            "Free some, or set TMPDIR to a folder on a larger disk."
+        )
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
