@@ -154,7 +154,8 @@ def _each(tag: str, texts: Iterable[str]) -> str:
 
 _NUMBER = re.compile(r"[-+−]?\d")
 _HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none';img-src data:;style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none';img-src data:;style-src 'unsafe-inline'">
 """
 # Every rule is under .edgewise, so that a notebook that shows a page keeps its own look.
 _STYLE = """
