@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from edgewise.io.interop.matrices import from_scipy, to_scipy
     from edgewise.io.interop.networks import from_networkx, to_networkx
     from edgewise.io.interop.pyg import from_pyg, to_pyg
+    from edgewise.io.store import convert
     from edgewise.io.write import write_table
 
 __all__ = [
     "Inspection",
     "Schema",
     "Target",
+    "convert",
     "from_networkx",
     "from_pyg",
     "from_scipy",
@@ -34,6 +36,7 @@ _EXPORTS = {
     "interop.matrices": ("from_scipy", "to_scipy"),
     "interop.networks": ("from_networkx", "to_networkx"),
     "interop.pyg": ("from_pyg", "to_pyg"),
+    "store": ("convert",),
     "write": ("write_table",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -21,7 +21,7 @@ TABLE_FORMATS = ("table", "csv", "tsv", "jsonl", "parquet", "xlsx", "edges", "ad
 
 
 def read(data: Any, options: ReadOptions | None = None, /, **overrides: Any) -> Graph:
-    """Read a table, a graph file, a folder, an archive, a named data set or another library's graph.
+    """Read a table, a graph file, a folder, a store, an archive, a named data set or another library's graph.
 
     The keywords are those of `ReadOptions`, such as `nodes="customers.csv"` or `directed=True`.
     """
@@ -45,6 +45,12 @@ def _from_path(path: Path, options: ReadOptions, depth: int = 0) -> Graph:
     if depth > MAX_NESTING:
         raise InputError(f"{path} lies too deep in folders or archives. Give the data itself.")
     if path.is_dir():
+        from edgewise.io.store import is_store, open_store
+
+        with parsing(path, "a folder"):
+            stored = is_store(path)
+        if stored:
+            return open_store(path, options)
         with parsing(path, "a folder"):
             files, options, notes = folders.contents(path, options)
         graph = _from_path(files[0], options, depth + 1) if len(files) == 1 else _from_files(files, options)

@@ -52,8 +52,8 @@ def check_count(name: str, n: Any) -> int:
     return int(n)
 
 
-def check_index(name: str, values: Any, n: int, each: str = "Edge") -> Tensor:
-    """An int32 copy of `values`, each of which must be a whole number below `n`."""
+def check_index(name: str, values: Any, n: int, each: str = "Edge", *, copy: bool = True) -> Tensor:
+    """`values` as int32, each of which must be a whole number below `n`."""
     index = as_tensor(name, values).detach()
     if index.ndim != 1 or index.dtype == torch.bool:
         raise InputError(f"{name} must be a flat list of whole numbers.")
@@ -65,12 +65,12 @@ def check_index(name: str, values: Any, n: int, each: str = "Edge") -> Tensor:
             raise InputError(
                 f"{each} {edge} has {name} {index[edge].item()}; it must be a whole number from 0 to {n - 1}."
             )
-    return index.to(torch.int32, copy=True, memory_format=torch.contiguous_format)
+    return index.to(torch.int32, copy=copy, memory_format=torch.contiguous_format)
 
 
-def check_pairs(src: Any, dst: Any, n_src: int, n_dst: int) -> tuple[Tensor, Tensor]:
-    src = check_index("src", src, check_count("The node count", n_src))
-    dst = check_index("dst", dst, check_count("The node count", n_dst))
+def check_pairs(src: Any, dst: Any, n_src: int, n_dst: int, *, copy: bool = True) -> tuple[Tensor, Tensor]:
+    src = check_index("src", src, check_count("The node count", n_src), copy=copy)
+    dst = check_index("dst", dst, check_count("The node count", n_dst), copy=copy)
     check_rows("dst", dst, len(src), "edge")
     return src, dst.to(src.device)
 
