@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edgewise.errors import InputError, NegativeWeightError, unknown
-from edgewise.sparse import checks
+from edgewise.errors import InputError, unknown
+from edgewise.sparse import blocks, checks, normalising
 from edgewise.sparse.attention import additive_softmax, softmax
 from edgewise.sparse.features import first_rows
 from edgewise.sparse.gradients import maximum, sddmm, spmm
-from edgewise.sparse.pattern import Matrix, Pattern, remembered
+from edgewise.sparse.pattern import Matrix, Pattern, finest, remembered
 from edgewise.sparse.rectified import Terms, rectified_scores, rectified_sum
 
 REDUCTIONS = ("sum", "mean", "max", "min")
@@ -31,7 +31,7 @@ class Edges:
         features: A row of numbers per edge.
         kind: A whole number per edge.
         offsets: In a batch, the first node of each graph and then the node count.
-        origin: In a block, the whole graph's edges and the node there that each source is.
+        origin: In a block, what it knows of the whole graph.
         stand_ins: Whether the weights only say how many of the whole graph's edges each one stands for.
     """
 
@@ -39,7 +39,7 @@ class Edges:
     features: Tensor | None = None
     kind: Tensor | None = None
     offsets: Tensor | None = None
-    origin: tuple[Edges, Tensor] | None = None
+    origin: blocks.Origin | None = None
     stand_ins: bool = False
     _memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -59,7 +59,7 @@ class Edges:
         with torch.inference_mode(False):
             src, dst = checks.check_pairs(src, dst, n_src, n_dst)
             pattern, order = Pattern.sort(src, dst, int(n_src), int(n_dst))
-            return cls._checked(pattern, weight, features, kind)._gather(pattern, order)
+            return cls._checked(pattern, weight, features, kind).taken(pattern, order)
 
     @classmethod
     def from_csr(
@@ -129,12 +129,6 @@ class Edges:
     def __repr__(self) -> str:
         extras = [name for name in ("weight", "features", "kind") if getattr(self, name) is not None]
         return f"Edges({', '.join([f'{len(self):,} from {self.n_src:,} to {self.n_dst:,} nodes', *extras])})"
-
-    def degree(self) -> Tensor:
-        """The total weight of the edges into each destination: their number, if they have no weights."""
-        if self.matrix.values is None:
-            return self.pattern.counts().to(torch.get_default_dtype())
-        return self._degree().to(self.matrix.values.dtype)
 
     # From sources to destinations
 
@@ -225,20 +219,33 @@ class Edges:
         checks.check_rows("messages", messages, len(self), "edge")
         return getattr(self.incoming(), how)(messages)
 
+    # Degrees and blocks
+
+    degree = normalising.degree
+    with_self_loops = normalising.with_self_loops
+    plus_identity = normalising.plus_identity
+    normalized = normalising.normalized
+    balanced = normalising.balanced
+    averaging = normalising.averaging
+    refuse_negative_weights = normalising.refuse_negative_weights
+    block = blocks.block
+    standing_for = blocks.standing_for
+    refuse_block = blocks.refuse_block
+
     # Derived edges
 
     def with_weight(self, weight: Any) -> Edges:
         """The same edges with these weights, which may need a gradient, or with none."""
-        return self._reweighted(_numbers("weight", weight, self.pattern, axes=1))
+        return self.reweighted(_numbers("weight", weight, self.pattern, axes=1))
 
     @remembered
     def unweighted(self) -> Edges:
-        return self._reweighted(None)
+        return self.reweighted(None)
 
     @remembered
     def times(self, factor: float) -> Edges:
         """With every weight multiplied by a number."""
-        return self._scaled(torch.full((len(self),), factor, dtype=_finest(self.device), device=self.device))
+        return self.scaled(torch.full((len(self),), factor, dtype=finest(self.device), device=self.device))
 
     def with_features(self, features: Any) -> Edges:
         return replace(self, features=_numbers("features", features, self.pattern, axes=2))
@@ -248,50 +255,15 @@ class Edges:
         return replace(self, offsets=checks.check_offsets(offsets, self.n_dst).to(self.device))
 
     @remembered
-    def with_self_loops(self) -> Edges:
-        """With a loop of weight 1 on each destination that has none."""
-        lacking = torch.ones(self.n_dst, dtype=torch.bool, device=self.device)
-        lacking[self.pattern.src[self.pattern.src == self.pattern.dst()]] = False
-        return self._plus_loops(lacking.nonzero()[:, 0]) if lacking.any() else replace(self)
-
-    @remembered
-    def plus_identity(self) -> Edges:
-        """With one more loop of weight 1 on every destination: `A + I`."""
-        return self._plus_loops(torch.arange(self.n_dst, device=self.device))
-
-    @remembered
-    def normalized(self) -> Edges:
-        """`D^-1/2 A D^-1/2` of the edges with self-loops, where `D` holds the weighted in-degrees."""
-        self.refuse_negative_weights()
-        looped, pattern = self.with_self_loops(), self.with_self_loops().pattern
-        if self.origin is None and self.n_src != self.n_dst:
-            raise InputError("Normalising needs the sources' degrees: use a whole graph or a sampled block.")
-        scale = _power(self._looped_degree(), -0.5)
-        return looped._scaled(scale[pattern.src] * scale[pattern.dst()])
-
-    @remembered
-    def balanced(self) -> Edges:
-        """`D_in^-1/2 A D_out^-1/2`, with no loop added. Of an undirected graph it is `I − L_sym`."""
-        self.refuse_negative_weights()
-        at_src, at_dst = (_power(edges._degree(), -0.5) for edges in (self._outgoing(), self))
-        return self._scaled(at_src[self.pattern.src] * at_dst[self.pattern.dst()])
-
-    @remembered
-    def averaging(self) -> Edges:
-        """`D^-1 A`: the weights into each destination scaled to sum to one."""
-        self.refuse_negative_weights()
-        return self._scaled(_power(self._degree(), -1)[self.pattern.dst()])
-
-    @remembered
     def reversed(self) -> Edges:
         """With every edge turned round."""
-        return replace(self._gather(*self.pattern.transposed()), origin=None)
+        return replace(self.taken(*self.pattern.transposed()), origin=None)
 
     @remembered
     def of_kind(self, kind: int) -> Edges:
         """Only the edges of one kind. Edges without kinds are all of kind 0."""
         kinds = torch.zeros_like(self.pattern.src) if self.kind is None else self.kind
-        origin = self.origin and (self.origin[0].of_kind(kind), self.origin[1])
+        origin = self.origin._replace(kind=kind) if self.origin and self.origin.kind is None else self.origin
         return replace(self.where(kinds == kind), kind=None, origin=origin)
 
     @remembered
@@ -312,7 +284,7 @@ class Edges:
         checks.check_rows("keep", keep, len(self), "edge")
         kept = keep.nonzero()[:, 0]
         indptr = torch.searchsorted(kept, self.pattern.indptr)
-        return self._gather(Pattern(indptr, self.pattern.src[kept], self.n_src), kept)
+        return self.taken(Pattern(indptr, self.pattern.src[kept], self.n_src), kept)
 
     @remembered
     def pooling(self) -> Edges:
@@ -325,23 +297,12 @@ class Edges:
         """Edges from each edge to its destination, with its weight: what `reduce` runs on."""
         return Edges(Matrix(self.pattern.edges_to_dst(), self.matrix.values), stand_ins=self.stand_ins)
 
-    def block(self, pattern: Pattern, entries: Tensor, sources: Tensor) -> Edges:
-        """The edges at `entries`, renumbered as `pattern`, whose sources are these nodes."""
-        return replace(self._gather(pattern, entries), offsets=None, origin=(self, sources))
-
-    def standing_for(self, counts: Tensor, shares: Tensor) -> Edges:
-        """A sample in which each edge stands for so many, which are these shares of its destination's."""
-        edges = replace(self._scaled(counts), stand_ins=self.matrix.values is None)
-        if edges.stand_ins:
-            edges._memo["averaging",] = self._reweighted(shares)
-        return edges
-
     def to(self, device: torch.device | str) -> Edges:
         """The same edges on another device."""
 
         def move(value: Any) -> Any:
             if value is not None and value.is_floating_point():
-                return value.to(device, _finest(device, value.dtype))
+                return value.to(device, finest(device, value.dtype))
             return None if value is None else value.to(device)
 
         src = move(self.pattern.src)
@@ -351,33 +312,8 @@ class Edges:
         features, kind, offsets = map(move, (self.features, self.kind, self.offsets))
         return replace(self, matrix=matrix, features=features, kind=kind, offsets=offsets)
 
-    @remembered
-    def refuse_negative_weights(self) -> None:
-        """Raise an error that names the first negative weight, if there is one."""
-        if (weight := self.matrix.values) is not None and (weight < 0).any():
-            e = int((weight < 0).nonzero()[0])
-            raise NegativeWeightError(
-                f"The edge {int(self.src[e])} → {int(self.dst[e])} has weight {weight[e].item():g}, and a "
-                "layer that normalises needs weights of 0 or more. Use their absolute values, or GIN."
-            )
-
-    def refuse_block(self, what: str) -> None:
-        """Raise an error if these edges are one hop of a graph, which is not enough for `what`."""
-        if self.origin is not None or self.n_src != self.n_dst:
-            raise InputError(f"{what} needs more than the one hop that a block holds. Give it a whole graph.")
-
     def _mapped(self, edge_map: Tensor | None) -> Tensor | None:
         return None if edge_map is None else self.features_of_width(len(edge_map))
-
-    def _outgoing(self) -> Edges:
-        return Edges(self.matrix.transposed())
-
-    @remembered
-    def _looped_degree(self) -> Tensor:
-        if self.origin is None:
-            return self.with_self_loops()._degree()
-        whole, nodes = self.origin
-        return whole._looped_degree()[nodes].to(self.device, _finest(self.device))
 
     @remembered
     def _log_weight(self) -> Tensor | None:
@@ -385,19 +321,15 @@ class Edges:
         w = self.matrix.values
         return None if w is None else w.where(w > 0, 1).log().where(w > 0, -torch.inf)
 
-    def _degree(self) -> Tensor:
-        dtype = _finest(self.device)
-        if self.matrix.values is None:
-            return self.pattern.counts().to(dtype)
-        return spmm(Matrix(self.pattern.edges_to_dst()), self.matrix.values.to(dtype))
+    # For samplers and layers: these trust their input
 
-    def _reweighted(self, weight: Tensor | None) -> Edges:
+    def reweighted(self, weight: Tensor | None) -> Edges:
         return replace(self, matrix=Matrix(self.pattern, weight), stand_ins=False)
 
-    def _scaled(self, factor: Tensor) -> Edges:
-        return self._reweighted(factor if self.matrix.values is None else factor * self.matrix.values)
+    def scaled(self, factor: Tensor) -> Edges:
+        return self.reweighted(factor if self.matrix.values is None else factor * self.matrix.values)
 
-    def _gather(self, pattern: Pattern, entries: Tensor, padding: int = 0) -> Edges:
+    def taken(self, pattern: Pattern, entries: Tensor, padding: int = 0) -> Edges:
         """Edges on `pattern` with the values at `entries`, after `padding` neutral values are appended."""
 
         def pick(values: Tensor | None, neutral: int) -> Tensor | None:
@@ -407,12 +339,6 @@ class Edges:
 
         matrix = Matrix(pattern, pick(self.matrix.values, 1))
         return replace(self, matrix=matrix, features=pick(self.features, 0), kind=pick(self.kind, 0))
-
-    def _plus_loops(self, nodes: Tensor) -> Edges:
-        if self.n_dst > self.n_src:
-            raise InputError("Self-loops need every destination to be a source too.")
-        src, dst = (torch.cat([ends, nodes.int()]) for ends in (self.pattern.src, self.pattern.dst()))
-        return self._gather(*Pattern.sort(src, dst, self.n_src, self.n_dst), padding=len(nodes))
 
 
 def _numbers(name: str, values: Any, pattern: Pattern, axes: int) -> Tensor | None:
@@ -425,18 +351,8 @@ def _numbers(name: str, values: Any, pattern: Pattern, axes: int) -> Tensor | No
         raise InputError(f"{name} has shape {tuple(numbers.shape)}, which is too many axes.")
     checks.check_finite(name, numbers)
     dtype = numbers.dtype if numbers.is_floating_point() else torch.get_default_dtype()
-    numbers = numbers.to(pattern.device, _finest(pattern.device, dtype), copy=True)
+    numbers = numbers.to(pattern.device, finest(pattern.device, dtype), copy=True)
     return numbers[:, None] if numbers.ndim < axes else numbers
-
-
-def _finest(device: torch.device | str, dtype: torch.dtype = torch.float64) -> torch.dtype:
-    """`dtype`, unless that is float64 on Apple's GPUs, which lack it."""
-    return torch.float32 if dtype == torch.float64 and torch.device(device).type == "mps" else dtype
-
-
-def _power(degree: Tensor, exponent: float) -> Tensor:
-    """`degree ** exponent`, with zero for a degree of zero, in the gradient too."""
-    return degree.where(degree > 0, 1).pow(exponent).where(degree > 0, 0)
 
 
 def _spread(pattern: Pattern, x: Tensor) -> Tensor:

@@ -32,6 +32,11 @@ def remembered(method: Method) -> Method:
     return cast(Method, eager(recall))
 
 
+def finest(device: torch.device | str, dtype: torch.dtype = torch.float64) -> torch.dtype:
+    """`dtype`, unless that is float64 on Apple's GPUs, which lack it."""
+    return torch.float32 if dtype == torch.float64 and torch.device(device).type == "mps" else dtype
+
+
 def ranges(indptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     """The offsets of the chosen rows laid end to end, and the old position of each of their entries."""
     starts = indptr[rows]
