@@ -92,3 +92,27 @@ def test_a_seed_fixes_the_samples_for_any_thread_count_and_passes_differ():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ew.InputError, match=message):
         NeighborLoader(graph_of(), *arguments)
+
+
+@pytest.mark.parametrize("fanout", [1, 3, 6])
+def test_weighted_draws_follow_the_weights_and_keep_their_total(fanout):
+    weight = torch.tensor([1, 0, 2, 30, 1, 0, 3, 1.0]).double()
+    graph = ew.Graph(ew.Edges.from_pairs(range(1, 9), [0] * 8, 9, weight), torch.eye(9).double())
+    (batch,) = NeighborLoader(graph, [0] * 4000, [fanout], batch_size=4000, weighted=True, seed=0)
+    sums = batch.edges[0].sum(batch.x)[:, 1:]
+    assert_close(sums.mean(0), weight, rtol=0.2, atol=0)
+    assert_close(sums.sum(1), weight.sum().expand(4000), rtol=1e-6, atol=0)
+    assert (sums[:, 3] > 0).double().mean() == pytest.approx(1 if fanout > 1 else 30 / 38, abs=0.02)
+    assert (sums > 0).sum(1).unique().tolist() == [fanout]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_ranks_shares_join_to_one_processs_batch(weighted):
+    graph, net = graph_of(weighted=True), ew.nn.GNN("gcn", 3, 4, 2).double().eval()
+
+    def outputs(**share):
+        loader = NeighborLoader(graph, range(17), [3, 2], 8, weighted=weighted, seed=4, **share)
+        return [net(batch.x, batch.edges) for batch in loader]
+
+    for joined, *shares in zip(outputs(), *(outputs(rank=k, world=3) for k in range(3)), strict=True):
+        assert_close(torch.cat(shares), joined)

@@ -42,13 +42,13 @@ class Negatives:
         self._start = among.start
         self.counts = torch.from_numpy(len(among) - np.diff(self._indptr))
 
-    def of(self, nodes: ArrayLike | Tensor) -> Tensor:
+    def of(self, nodes: ArrayLike | Tensor, generator: torch.Generator | None = None) -> Tensor:
         """A stranger for each of these nodes, which may repeat."""
         nodes = check_index("node", nodes, len(self.counts)).cpu().long()
         counts = self.counts.index_select(0, nodes)
         if not counts.all():
             raise InputError(f"Node {int(nodes[counts == 0][0])} has an edge with every node to draw from.")
-        picks = (torch.rand(len(nodes), dtype=torch.float64) * counts).long()
+        picks = (torch.rand(len(nodes), dtype=torch.float64, generator=generator) * counts).long()
         _skip_barred((), self._indptr, self._strangers_before, nodes, picks, work=64 * len(nodes))
         return picks.add_(self._start)
 

@@ -41,6 +41,14 @@ def random_walks(
     return torch.from_numpy(out).to(edges.device)
 
 
+def walks_back(edges: Edges, starts: Array, steps: int, seed: int) -> Array:
+    """Uniform walks against the edges, which read only the rows that they pass."""
+    out = np.empty((len(starts), steps + 1), np.int32)
+    out[:, 0] = starts
+    _walk((False,), edges.pattern.indptr, edges.pattern.src, None, 1.0, 1.0, seed, out, work=32 * out.size)
+    return out
+
+
 @remembered
 def _exits(edges: Edges) -> tuple[Array, Array, Array | None]:
     """Each node's edges out in ascending order, with the running total of their shares of its weight."""
