@@ -1,0 +1,6 @@
+"""Understanding a fitted model: why it made a prediction, and a report of how well it does."""
+
+from edgewise.insight.explaining import explain
+from edgewise.insight.explanation import Explanation, Overview
+
+__all__ = ["Explanation", "Overview", "explain"]

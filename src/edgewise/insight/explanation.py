@@ -1,0 +1,245 @@
+"""What `explain` gives: tables, text, a picture and a page."""
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import polars as pl
+
+from edgewise.errors import InputError
+from edgewise.insight.sketch import Sketch
+from edgewise.io.tables.table import count
+from edgewise.io.write import check_output, write_table
+from edgewise.studies.page import Page, Picture, Section, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PICTURES, _PAGES, _LISTED = (".png", ".svg", ".pdf"), (".html", ".htm"), 8
+_METHOD = (
+    "An effect is a Shapley value: how much the prediction changes when an edge or a column is put back, as a "
+    "mean over which of the others are there. It says what the model relies on, not what causes the outcome."
+)
+
+
+def check_path(path: str | os.PathLike[str]) -> None:
+    """Refuse a name that `save` has no format for, before any long work."""
+    if Path(path).suffix.lower() not in _PICTURES + _PAGES:
+        try:
+            check_output(path)
+        except InputError as error:
+            raise InputError(f"{error} A picture ends in .png, .svg or .pdf, and a page in .html.") from error
+
+
+class _Result(ABC):
+    columns: pl.DataFrame
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def table(self) -> pl.DataFrame:
+        """The edges and then the columns as one table, in which `kind` tells them apart."""
+
+    @abstractmethod
+    def figure(self) -> "Figure": ...
+
+    @abstractmethod
+    def _findings(self) -> list[str]: ...
+
+    @abstractmethod
+    def _shown(self) -> dict[str, pl.DataFrame]:
+        """The tables as text, by title."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table (.csv, .parquet, .xlsx), the picture (.png, .svg, .pdf) or both as a page (.html)."""
+        from edgewise.io.inspection.picture import save
+
+        check_path(path)
+        if (suffix := Path(path).suffix.lower()) in _PICTURES:
+            save(self.figure(), path)
+        elif suffix in _PAGES:
+            self.page().save(path)
+        else:
+            write_table(self.table(), path)
+
+    def page(self) -> Page:
+        tables = [Section(title, [Table(frame)]) for title, frame in self._shown().items() if frame.height]
+        return Page(self.title, self._findings(), [Section("", [Picture(self.figure(), _METHOD)]), *tables])
+
+    def _repr_html_(self) -> str:
+        return self.page()._repr_html_()
+
+    def __str__(self) -> str:
+        tables = [_aligned(frame.head(_LISTED)) for frame in self._shown().values() if frame.height]
+        return "\n\n".join(filter(None, [self.title, *tables, "\n".join(self._findings())]))
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(_Result):
+    """Why a model made one prediction.
+
+    Attributes:
+        subject, outcome, value: Such as `node C0007`, `segment = student`, and the model's probability of that.
+        probability: Whether `value` is one. Otherwise it is the predicted number.
+        edges: Both ends' ids, the `effect` on the value, and its size as `importance`. The largest come first.
+        columns: Likewise each `column`, with the parts of its effect that are the subject's `own` and its
+            `neighbours`'.
+        removed, without: A number of the top edges that pull one way, and the value when they are removed.
+    """
+
+    RESERVED: ClassVar = ("importance", "effect", "kind", "column", "own", "neighbours", "subject", "outcome")
+
+    subject: str
+    outcome: str
+    value: float
+    probability: bool
+    edges: pl.DataFrame
+    columns: pl.DataFrame
+    removed: int
+    without: float | None
+    notes: list[str]
+    sketch: Sketch = field(kw_only=True)
+
+    @property
+    def title(self) -> str:
+        claim = f"{self.outcome}, with probability" if self.probability else f"{self.outcome} ="
+        return f"{self.subject[0].upper()}{self.subject[1:]}: {claim} {self.amount(self.value)}"
+
+    def amount(self, value: float) -> str:
+        return (
+            f"{value:.1%}" if self.probability else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        )
+
+    def change(self, effect: float) -> str:
+        """In points, if it is one of a probability."""
+        if self.probability:
+            return f"{100 * effect:+.{1 if abs(effect) >= 0.001 else 3}f}"
+        return f"{effect:+,.0f}" if abs(effect) >= 100 else f"{effect:+.3g}"
+
+    def table(self) -> pl.DataFrame:
+        parts = [
+            self.edges.with_columns(kind=pl.lit("edge")),
+            self.columns.with_columns(kind=pl.lit("column")),
+        ]
+        first = ["kind", *self.edges.columns[:2], "column"]
+        both = pl.concat(parts, how="diagonal")
+        return pl.DataFrame([both[name] for name in dict.fromkeys([*first, *both.columns])])
+
+    def figure(self) -> "Figure":
+        from edgewise.insight.drawing import of_explanation
+
+        return of_explanation(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {
+            name: getattr(self, name)
+            for name in ("subject", "outcome", "value", "removed", "without", "notes")
+        }
+        return plain | {"edges": self.edges.to_dicts(), "columns": self.columns.to_dicts()}
+
+    def _findings(self) -> list[str]:
+        if self.without is None:
+            return self.notes or [
+                "No edge speaks for this prediction." if self.edges.height else "No edge changes it."
+            ]
+        side = "raise" if self.probability or self.edges["effect"][0] > 0 else "lower"
+        edges = f"edge that {side}s" if self.removed == 1 else f"{self.removed} edges that {side}"
+        what = "the probability" if self.probability else self.outcome
+        return [f"Without the {edges} it most, {what} would be {self.amount(self.without)}.", *self.notes]
+
+    def _shown(self) -> dict[str, pl.DataFrame]:
+        def text(frame: pl.DataFrame) -> pl.DataFrame:
+            def of(column: pl.Series) -> pl.Series:
+                if column.name not in ("effect", "own", "neighbours"):
+                    return column.cast(pl.String)
+                name = column.name + " (points)" * (self.probability and column.name == "effect")
+                return pl.Series(name, [self.change(each) if each else "" for each in column], pl.String)
+
+            return pl.DataFrame([of(column) for column in frame.drop("importance")])
+
+        return {"Edges": text(self.edges[:, :4]), "Columns": text(self.columns)}
+
+
+@dataclass(frozen=True, repr=False)
+class Overview(_Result):
+    """What a sample of a model's predictions rests on.
+
+    Attributes:
+        explanations: That of each.
+    """
+
+    explanations: list[Explanation]
+
+    @property
+    def title(self) -> str:
+        return f"What mattered in a sample of {count(len(self.explanations), 'prediction')}"
+
+    @property
+    def edges(self) -> pl.DataFrame:
+        """Those of every explanation, after its `subject`."""
+        return self._stacked([each.edges for each in self.explanations])
+
+    @property
+    def columns(self) -> pl.DataFrame:  # type: ignore[override]
+        """Each `column`, and its mean `importance`."""
+        every = pl.concat(each.columns["column", "importance"] for each in self.explanations)
+        means = every.group_by("column", maintain_order=True).agg(
+            pl.sum("importance") / len(self.explanations)
+        )
+        return means.sort("importance", descending=True, maintain_order=True)
+
+    def table(self) -> pl.DataFrame:
+        return self._stacked([each.table() for each in self.explanations])
+
+    def figure(self) -> "Figure":
+        from edgewise.insight.drawing import of_overview
+
+        return of_overview(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"columns": self.columns.to_dicts(), "explanations": [e.to_dict() for e in self.explanations]}
+
+    def _stacked(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat(
+            frame.select(
+                pl.lit(each.subject).alias("subject"), pl.lit(each.outcome).alias("outcome"), pl.all()
+            )
+            for each, frame in zip(self.explanations, frames, strict=True)
+            if frame.height or each is self.explanations[0]
+        )
+
+    def _findings(self) -> list[str]:
+        first, shifts = self.explanations[0], [abs(each.edges["effect"].sum()) for each in self.explanations]
+        size = first.change(sum(shifts) / len(shifts)).lstrip("+") + " points" * first.probability
+        return [f"Together, the edges that matter move a prediction by {size} on average."]
+
+    def _shown(self) -> dict[str, pl.DataFrame]:
+        first, columns = self.explanations[0], self.columns
+        sizes = pl.Series([first.change(each).lstrip("+") for each in columns["importance"]], dtype=pl.String)
+        rows = [
+            {
+                "subject": each.subject,
+                "outcome": each.outcome,
+                "value": each.amount(each.value),
+                "top edge": " – ".join(map(str, each.edges.row(0)[:2])) if each.edges.height else "",
+                "top column": each.columns["column"][0] if each.columns.height else "",
+            }
+            for each in self.explanations
+        ]
+        name = "mean importance" + " (points)" * first.probability
+        return {
+            "Columns": pl.DataFrame({"column": columns["column"], name: sizes}),
+            "Predictions": pl.DataFrame(rows),
+        }
+
+
+def _aligned(frame: pl.DataFrame) -> str:
+    from edgewise.tasks.report import _aligned
+
+    return _aligned([frame.columns, *([str(cell) for cell in row] for row in frame.rows())])

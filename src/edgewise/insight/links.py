@@ -1,0 +1,97 @@
+"""The cases of link models."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from edgewise.errors import InputError
+from edgewise.graph import Graph
+from edgewise.insight import subjects
+from edgewise.insight.case import Aim, Case, Copies, Reach
+from edgewise.insight.supervised import placed, unplaced
+from edgewise.io.encoding.structure import positions
+from edgewise.settings import Settings
+from edgewise.tasks.learned import node_ids
+from edgewise.tasks.link.links import Links
+from edgewise.tasks.link.ranking import Ranking
+from edgewise.tasks.link.scorers import RULES
+from edgewise.tasks.link.view import Scene, View
+
+_SIGNALS = 40  # the work of a pair's signals, in layers
+
+
+def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
+    """That of a pair, or else those of the likeliest new link of some nodes."""
+    view, ends, _ = model.viewed(graph, None if pair is None else [tuple(map(str, subjects.two_ids(pair)))])
+    ranking, links, schema = Ranking(model.ensemble, view), view.links, model.schema
+    if pair is None:
+        src, dst, _ = ranking.top(subjects.sample(np.arange(links.sources.start, links.sources.stop)), 1)
+        ends = [src, dst] if links.directed else links.in_order(src, dst)
+    elif ends[0][0] == ends[1][0]:
+        raise InputError("A link joins two nodes, and this pair names one twice.")
+
+    def run(copies: Copies) -> Tensor:
+        window = _Window(view, copies.graph, copies.nodes, copies.intact)
+        return torch.from_numpy(expit(Ranking(model.ensemble, window).logits(*copies.seeds.T)))[:, None]
+
+    members, ids = model.ensemble.members, node_ids(links.graph)
+    reach = Reach.of([(member.settings, member.model) for member in members], schema)
+    counts = all(member.settings.model in RULES for member in members)
+    reach = (
+        reach._replace(hops=2)
+        if counts
+        else Reach(max(reach.hops, 4), reach.steps + _SIGNALS, reach.separable)
+    )
+    rigid = any(member.settings.model == "spectral" for member in members)
+    for seeds, chance in zip(np.stack(ends, 1).astype(np.int64), expit(ranking.logits(*ends)), strict=True):
+        subject = f"pair {ids[int(seeds[0])]}, {ids[int(seeds[1])]}"
+        encoded, predictions = view.scene.encoded, torch.tensor([[chance]])
+        yield Case(
+            subject, encoded, encoded, schema, seeds, Aim("a link"), predictions, run, reach, rigid=rigid
+        )
+
+
+class _Window(View):
+    """Copies of a neighbourhood, which take from the whole graph what only the whole graph can give."""
+
+    def __init__(self, whole: View, graph: Graph, nodes: np.ndarray, intact: Graph | None = None) -> None:
+        """`intact` is one unaltered copy."""
+        links = Links(graph, whole.links.relation)
+        scene = Scene(links, whole.scene.schema, str(whole.scene.device), graph)
+        scene.condenser = whole.scene.condenser
+        super().__init__(scene, np.arange(len(links)), np.arange(len(graph.rows)))
+        distinct, self.at = np.unique(nodes, return_inverse=True)
+        self.whole, self.nodes, self.graph = whole, nodes, graph
+        self.intact = self if intact is None else _Window(whole, intact, distinct)
+
+    @cached_property
+    def degree(self) -> Tensor:
+        """With the links that leave the neighbourhood."""
+        return self.whole.degree[self.nodes] + self.simple.degree() - self.intact.simple.degree()[self.at]
+
+    def popularity(self, half_life: float | None = None) -> Tensor:
+        share = self.degree / self.whole.degree[self.nodes].clamp(min=1)
+        return self.whole.popularity(half_life)[self.nodes] * share
+
+    def inputs(self, settings: Settings) -> Tensor:
+        return placed(super().inputs(unplaced(settings)), self.whole.inputs(settings), self.nodes, settings)
+
+    @cached_property
+    def places(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The whole graph's factors, with the change folded in: `A left = right = left M`."""
+        walks, left, right = self.whole.places
+        change = self._spread - self.intact._spread[self.at]
+        inverse = torch.linalg.pinv(left.T @ right, atol=0.1)
+        walks = normalize(positions(self.graph.replace(structure=self.simple, x=None), walks.shape[1]))
+        return walks, left[self.nodes] + change @ inverse, right[self.nodes] + change
+
+    @cached_property
+    def _spread(self) -> Tensor:
+        scale = self.degree.clamp(min=1).rsqrt()[:, None]
+        return scale * self.simple.sum(scale * self.whole.places[1][self.nodes])
