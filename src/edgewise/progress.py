@@ -61,14 +61,16 @@ def _lines() -> Iterator[Progress]:
 
 @contextmanager
 def announcing() -> Iterator[None]:
-    """Say once that kernels are being compiled, which explains a slow first run."""
+    """Give each kind of notice once, such as that kernels are being compiled."""
+    said: set[str] = set()
 
     class Once(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            print(record.getMessage(), file=sys.stderr, flush=True)
-            logger.removeHandler(self)
+            if record.name not in said:
+                said.add(record.name)
+                print(record.getMessage(), file=sys.stderr, flush=True)
 
-    logger, handler = logging.getLogger("edgewise.compile"), Once()
+    logger, handler = logging.getLogger("edgewise"), Once()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

@@ -18,11 +18,15 @@ if TYPE_CHECKING:
     Flags = Any
 else:
     # Every flag is unset by default, so that one which is given overrides --config whatever its value.
-    # Lists are typed as one word, such as 15,10.
+    # Lists are typed as one word, such as 15,10, and a size may have a unit.
     Flags = make_dataclass(
         "Flags",
         [
-            (field.name, (str if "tuple" in str(field.type) else field.type) | None, None)
+            (
+                field.name,
+                (str if "tuple" in str(field.type) or field.name == "memory" else field.type) | None,
+                None,
+            )
             for field in fields(Settings)
             if field.name != "members"
         ],

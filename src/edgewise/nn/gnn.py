@@ -113,11 +113,16 @@ class GNN(nn.Module):
     @property
     def hops(self) -> int | None:
         """How far an output reaches, if a block for each layer trains just as the whole graph does."""
-        reach = {getattr(layer, "hops", None) for layer in self.layers}
-        whole = any(isinstance(each, nn.BatchNorm1d | VirtualNode) for each in self.modules())
-        if reach not in ({0}, {1}) or whole or self.edge_dropout:
+        normalised = any(isinstance(each, nn.BatchNorm1d) for each in self.modules())
+        return None if normalised or self.edge_dropout else self.reach
+
+    @property
+    def reach(self) -> int | None:
+        """How far an output reaches, if a block for each layer predicts just as the whole graph does."""
+        hops = {getattr(layer, "hops", None) for layer in self.layers}
+        if hops not in ({0}, {1}) or self.virtual:
             return None
-        return self.depth if reach == {1} else 0
+        return self.depth if hops == {1} else 0
 
     def forward(self, x: Tensor, edges: Edges | Sequence[Edges]) -> Tensor:
         """`edges` is one graph for every layer, or a block for each, from the first to the last."""

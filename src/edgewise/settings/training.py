@@ -1,6 +1,7 @@
 """How to build and train a model."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -33,7 +34,7 @@ _RANGES = {
     "lookback": (1, 10_000),
     "season": (1, inf),
     "radius": (1e-30, inf),
-    "memory": (1e-3, inf),
+    "memory": (1e-6, 10**6),
     "edge_dropout": (0, 0.99),
     "dropout": (0, 0.99),
     "input_dropout": (0, 0.99),
@@ -52,7 +53,7 @@ _RANGES = {
 }
 OF_THE_RUN = (
     *("model", "seed", "runs", "budget", "trials", "members", "baselines", "refit", "device"),
-    *("split", "folds", "target_kind", "scaling", "graph_features", "memory"),
+    *("split", "folds", "target_kind", "scaling", "graph_features", "memory", "ray"),
 )
 
 
@@ -113,7 +114,7 @@ class Settings:
         batch_size: Training rows in each step, for tasks that train in batches.
         fanout: Train on so many sampled edges into each node, for each layer, such as 15,10.
         sampler: What a batch is: sampled neighbours (uniform or by weight), clusters, or random walks.
-        memory: The gigabytes that a fit may take. If the whole graph needs more, it trains on samples.
+        memory: What a fit may take, such as 4GB. If the whole graph needs more, it trains on samples.
         patience: Stop after so many epochs without a better validation result.
         monitor: What picks the best epoch: the validation score or the validation loss.
         budget: Seconds for each run. `auto` takes 60; a named model has no limit unless given one.
@@ -127,6 +128,7 @@ class Settings:
         runs: Repeat over so many seeds, and over the published splits where there are several.
         seed: The first run's seed.
         device: Such as cpu, cuda or mps.
+        ray: The address of a Ray cluster, on which `auto` trains its candidates and a study its models.
     """
 
     model: str = "auto"
@@ -195,6 +197,7 @@ class Settings:
     runs: int = 1
     seed: int = 0
     device: str = "cpu"
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.residual, bool):
@@ -271,12 +274,20 @@ def _checked(name: str, annotation: Any, value: Any) -> Any:
         if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r}.")
         return value
+    if name == "memory" and isinstance(value, str):
+        value = _gigabytes(value)
     low, high = _RANGES.get(name, (0, inf))
     is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
     if not (is_number and isfinite(value) and low <= value <= high):
         span = f"of at least {low:g}" if high == inf else f"from {low:g} to {high:,}"
         raise InputError(f"{name} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
     return kind(value)
+
+
+def _gigabytes(text: str) -> float:
+    if not (match := re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?)?\s*", text.lower())):
+        raise InputError(f"memory must be a size such as 4GB or 500MB, not {text!r}.")
+    return float(match[1]) * (1024 if match[3] else 1000) ** (1 + "kmgt".index(match[2] or "g")) / 1e9
 
 
 def _numbers(value: Any) -> list[Any]:

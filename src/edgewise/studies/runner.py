@@ -1,8 +1,6 @@
 """Running a study's jobs on every core, with a journal from which an interrupted study goes on."""
 
 import functools
-import hashlib
-import inspect
 import json
 import tempfile
 import warnings
@@ -15,10 +13,13 @@ import cloudpickle
 import joblib
 import torch
 
-from edgewise import __version__
+from edgewise import __version__, engines
 from edgewise.errors import EdgewiseWarning
-from edgewise.graph import Graph
+from edgewise.graph.fingerprint import fingerprint
 from edgewise.progress import Progress
+from edgewise.tasks.checkpoint import digest, source_digest
+
+__all__ = ["Job", "Row", "digest", "fingerprint", "run", "source_digest"]
 
 Row = dict[str, Any]
 JOURNAL = "journal.jsonl"
@@ -38,56 +39,29 @@ def run(
     folder: Path | None,
     workers: int | None,
     progress: Progress,
+    ray: str | None = None,
+    gpu: bool = False,
 ) -> list[Row]:
     """Each job's arguments with the result of `work(shared, **arguments)`, in the order of `jobs`.
 
-    Every job has one thread, so that its result does not depend on the number of workers.
+    Every job has one thread, so that its result does not depend on the number of workers, or on
+    whether they are those of the Ray cluster at the address `ray`.
     """
     keys = [digest([__version__, work.__name__, *job]) for job in jobs]
     done = _journaled(folder / JOURNAL) if folder else {}
     waiting = {key: job.arguments for key, job in zip(keys, jobs, strict=True) if key not in done}
     with ExitStack() as stack:
         journal = stack.enter_context((folder / JOURNAL).open("a", encoding="utf-8")) if folder else None
-        for count, (key, result) in enumerate(_results(work, shared, waiting, workers), 1):
+        results = (
+            _on_ray(work, shared, waiting, ray, gpu) if ray else _results(work, shared, waiting, workers)
+        )
+        for count, (key, result) in enumerate(results, 1):
             done[key] = result
             if journal:  # a line break first, in case the last line was cut short
                 print(f"\n{json.dumps([key, result])}", end="", file=journal, flush=True)
             finished = len(jobs) - len(waiting) + count
             progress(f"{finished:,} of {len(jobs):,} trainings", finished / len(jobs))
     return [job.arguments | done[key] for key, job in zip(keys, jobs, strict=True)]
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def source_digest(layer: Any) -> str:
-    """A digest of a layer of the user's own, which changes when they edit it."""
-    try:
-        return digest(inspect.getsource(layer))
-    except (OSError, TypeError):  # typed at a prompt, or a partial
-        return joblib.hash(cloudpickle.dumps(layer))
-
-
-def fingerprint(graph: Graph) -> str:
-    """A digest of all that a graph holds, by which a journal knows that the data is unchanged."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, torch.Tensor):
-            dense = value.layout == torch.strided
-            parts = [value] if dense else [value.crow_indices(), value.col_indices(), value.values()]
-            return [part.numpy(force=True) for part in parts]
-        if hasattr(value, "hash_rows") or hasattr(value, "to_frame"):
-            frame = value.to_frame() if hasattr(value, "to_frame") else value
-            return frame.columns, frame.hash_rows().to_numpy() if frame.width else None
-        return value
-
-    fields = {**vars(graph.rows), "node": [graph.x, graph.ids, graph.columns, graph.graph_columns]}
-    values = [
-        [plain(each) for each in value] if isinstance(value, list) else plain(value)
-        for value in fields.values()
-    ]
-    return joblib.hash([values, graph.directed, graph.types, graph.offsets, graph.target, graph.splits])
 
 
 def _journaled(path: Path) -> dict[str, Row]:
@@ -115,6 +89,19 @@ def _results(
         yield from pool(joblib.delayed(_in_worker)(work, path, *job) for job in jobs.items())
 
 
+def _on_ray(
+    work: Callable[..., Row], shared: Any, jobs: dict[str, Row], address: str, gpu: bool
+) -> Iterator[tuple[str, Row]]:
+    with engines.cluster(address, shared, gpu=gpu) as cluster:
+        for job in jobs.items():
+            cluster.submit(_keyed, work, *job)
+        yield from cluster.results()
+
+
+def _keyed(shared: Any, work: Callable[..., Row], key: str, arguments: Row) -> tuple[str, Row]:
+    return key, _alone(work, shared, arguments)
+
+
 def _alone(work: Callable[..., Row], shared: Any, arguments: Row) -> Row:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -126,7 +113,7 @@ def _alone(work: Callable[..., Row], shared: Any, arguments: Row) -> Row:
 
 
 def _in_worker(work: Callable[..., Row], path: Path, key: str, arguments: Row) -> tuple[str, Row]:
-    return key, _alone(work, _loaded(path), arguments)
+    return _keyed(_loaded(path), work, key, arguments)
 
 
 @functools.lru_cache(maxsize=1)

@@ -11,12 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.errors import InputError
+from edgewise.memory import roomy
 from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.tasks import blend
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.task import Task, labelled_rows
 from edgewise.tasks.trial import Candidate
+
+_CELLS = 2**22  # that are calibrated at a time
 
 
 def reads_labels(settings: Settings) -> bool:
@@ -82,15 +85,19 @@ class Ensemble:
         return replace(self, members=members)
 
     def predict(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
-        objective, total = self.objective, torch.zeros(len(rows), self.objective.width)
+        objective, width = self.objective, self.objective.width
+        total, step = torch.from_numpy(roomy((len(rows), width))).zero_(), max(_CELLS // width, 1)
         for member in self.voters:
             for model in member.models:
                 outputs = task.outputs(model, member.settings, rows, known)
-                total += objective.activate(outputs, member.temperature) * (
-                    member.weight / len(member.models)
-                )
-        total /= sum(member.weight for member in self.members)
-        return objective.activate(objective.outputs(total), self.temperature)
+                for part, some in zip(total.split(step), outputs.split(step), strict=True):
+                    part += objective.activate(some, member.temperature) * (
+                        member.weight / len(member.models)
+                    )
+        for part in total.split(step):
+            part /= sum(member.weight for member in self.members)
+            part.copy_(objective.activate(objective.outputs(part), self.temperature))
+        return total
 
     def refitted(self, task: Task, y: Tensor, progress: Progress) -> Self:
         """With each member trained afresh on every label of `y`, for as many epochs as served it best."""

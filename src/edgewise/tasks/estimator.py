@@ -3,8 +3,10 @@
 import os
 import time
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from importlib import import_module
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import polars as pl
@@ -16,7 +18,7 @@ from edgewise.io import read
 from edgewise.io.encoding import Schema
 from edgewise.progress import Progress, showing
 from edgewise.settings import ReadOptions, Settings
-from edgewise.tasks import model_file
+from edgewise.tasks import checkpoint, circumstances, model_file, ranks
 from edgewise.tasks.loop import Randomness
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.report import Report
@@ -30,6 +32,10 @@ ESTIMATORS = {
     "graph": ("graphs", "GraphPredictor"),
     "cluster": ("cluster", "Clusterer"),
     "embed": ("embed", "Embedder"),
+    "forecast": ("forecast", "Forecaster"),
+    "simulate": ("simulate", "Simulator"),
+    "generate": ("generate", "GraphGenerator"),
+    "solve": ("solve", "Solver"),
 }
 
 # The settings that only some tasks have a use for. The others refuse them.
@@ -37,7 +43,12 @@ OWN_SETTINGS = {
     **dict.fromkeys(("readout", "graph_features"), ("graph",)),
     **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
     "clusters": ("cluster",),
-    "fanout": ("node",),
+    **dict.fromkeys(("fanout", "memory"), ("node", "edge", "link")),
+    "sampler": ("node",),
+    "ray": ("node", "edge", "link", "graph"),
+    **dict.fromkeys(("horizon", "season"), ("forecast",)),
+    "lookback": ("forecast", "simulate"),
+    **dict.fromkeys(("radius", "noise"), ("simulate",)),
 }
 
 
@@ -49,6 +60,8 @@ class Estimator(ABC):
         settings: The hyperparameters, which keywords such as `hidden=128` override.
         progress: True or False to show or hide the bar, or a function to tell. By default a terminal or
             a notebook gets the bar.
+        checkpoints: A folder in which a fit saves how far it has got, and from which the same fit goes on.
+        distributed: Share the fit among the processes that `torchrun` started.
     """
 
     task: ClassVar[str]
@@ -60,6 +73,8 @@ class Estimator(ABC):
         *,
         settings: Settings | None = None,
         progress: Progress | bool | None = None,
+        checkpoints: str | os.PathLike[str] | None = None,
+        distributed: bool = False,
         **values: Any,
     ) -> None:
         if isinstance(model, torch.nn.Module) or not (
@@ -71,7 +86,9 @@ class Estimator(ABC):
         self.layer = model if callable(model) else None
         chosen = {} if model is None else {"model": CUSTOM if self.layer else str(model).lower()}
         self.settings = (settings or Settings()).replace(**values, **chosen)
-        self.progress = progress
+        self.progress, self.distributed = progress, distributed
+        self.checkpoints = None if checkpoints is None else Path(checkpoints)
+        self._checkpoint: Path | None = None
         self._report: Report | None = None
         _check_device(self.settings.device)
         for name in self.settings.to_dict():
@@ -79,6 +96,12 @@ class Estimator(ABC):
                 raise InputError(f"The {self.task} task has no use for `{name}`. Leave it out.")
         if self.settings.model != "auto" and (self.settings.trials or self.settings.members):
             raise InputError(f"`trials` and `members` are for auto, and the model is {self.settings.model}.")
+        if self.settings.ray and (self.settings.model != "auto" or self.settings.members):
+            raise InputError("Ray shares out the candidates of `auto`. For one model, use torchrun.")
+        if self.settings.ray and (checkpoints or distributed):
+            raise InputError("A search on Ray takes no checkpoints and no torchrun: Ray repeats a lost job.")
+        if distributed and self.task != "node":
+            raise InputError(f"Only node fits run under torchrun. Start this {self.task} fit without it.")
         if self.settings.positional_dim and self.settings.positional in (None, "none"):
             raise InputError("`positional_dim` needs `positional`: laplacian or walk.")
 
@@ -92,9 +115,15 @@ class Estimator(ABC):
     def fit(self, graph: Any) -> Self:
         """Train and score on a `Graph`, or on anything that `read` takes. The first run's model is kept."""
         graph, start, self._report = self.read_to_fit(graph), time.perf_counter(), None
+        kept = self.checkpoints and checkpoint.Checkpoint(self.checkpoints, graph, self._identity())
+        logged: AbstractContextManager[Any] = (
+            kept.keeping(self.settings) if kept else circumstances.logged(self.settings)
+        )
         try:
             with (
-                showing(self.progress) as progress,
+                ranks.joined(self.settings.device) if self.distributed else nullcontext(),
+                showing(self.progress if not ranks.place()[0] else False) as progress,
+                logged,
                 torch.inference_mode(False),
                 Randomness(self.settings.seed)(),
             ):
@@ -102,6 +131,7 @@ class Estimator(ABC):
         except NegativeWeightError:
             graph.refuse_negative_weights()  # the same error, with the user's own row and ids
             raise
+        self._checkpoint = kept.written if kept else None
         report.seconds, self._report = time.perf_counter() - start, report
         return self
 
@@ -123,11 +153,20 @@ class Estimator(ABC):
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file that `load` opens."""
+        """Write the model file that `load` opens. The fit's checkpoint has then served, and is removed."""
         report = asdict(self.report)
         description, tensors = self._state()
-        common = {"task": self.task, "settings": self.settings.to_dict(), "schema": self.schema.to_dict()}
+        common: dict[str, Any] = {"task": self.task, "settings": self.settings.replace(ray=None).to_dict()}
+        if hasattr(self, "schema"):  # a task that encodes no columns has none
+            common["schema"] = self.schema.to_dict()
         model_file.write(path, common | {"report": report, "model": description}, tensors)
+        if self._checkpoint:
+            checkpoint.discard(self._checkpoint)
+
+    def _identity(self) -> Any:
+        """What tells this fit from another of the same graph, as JSON."""
+        layer = self.layer and checkpoint.source_digest(self.layer)
+        return self.task, getattr(self, "target", None), self.settings.to_dict(), layer
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value!r}" for name, value in self.settings.to_dict().items())
@@ -161,19 +200,28 @@ def estimator_of(task: str) -> Any:
     return getattr(import_module(f"edgewise.tasks.{module}"), name)
 
 
-def load(path: str | os.PathLike[str], model: Layer | None = None, *, device: str = "cpu") -> Any:
-    """Open a model file. One that was trained with a layer of your own needs that layer as `model`."""
+def load(
+    path: str | os.PathLike[str],
+    model: Layer | None = None,
+    *,
+    device: str = "cpu",
+    memory: float | str | None = None,
+) -> Any:
+    """Open a model file. One that was trained with a layer of your own needs that layer as `model`.
+
+    `memory` bounds its predictions, in place of the bound that it was fitted with.
+    """
     _check_device(device)
+    bound = Settings().replace(memory=memory).to_dict()
     with model_file.reading(path) as (description, tensors), Randomness(0)():
-        settings = Settings().replace(**description["settings"] | {"device": device})
+        settings = Settings().replace(**description["settings"] | {"device": device} | bound)
         if (settings.model == CUSTOM) != (model is not None):
             advice = "a layer of its author's own. Open it in Python: ew.load(path, model=TheLayer)"
             raise InputError(f"It uses {'a built-in model. Leave out model=' if model else advice}.")
         estimator = estimator_of(description["task"])(model=model, settings=settings)
-        estimator.schema, estimator._report = (
-            Schema.from_dict(description["schema"]),
-            Report(**description["report"]),
-        )
+        estimator._report = Report(**description["report"])
+        if "schema" in description:
+            estimator.schema = Schema.from_dict(description["schema"])
         estimator._restore(description["model"], tensors)
     return estimator
 

@@ -10,7 +10,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from edgewise.graph import Graph
+from edgewise.graph import EdgeTable, Graph
 from edgewise.io.tables.kinds import labels
 from edgewise.sparse.features import densified, take_rows
 
@@ -72,7 +72,7 @@ class Learned:
         names, rows = node_keys(graph), graph.rows
         src, dst = (positions(ends, names) for ends in self.witnesses)
         pairs = (np.minimum(src, dst) * graph.n_nodes + np.maximum(src, dst))[(src >= 0) & (dst >= 0)]
-        same_edges = bool(len(pairs)) and bool(np.isin(pairs, rows.pairs()).mean() >= _AGREEMENT)
+        same_edges = bool(len(pairs)) and bool(_listed(pairs, rows).mean() >= _AGREEMENT)
         return same_edges or self._same_traits(graph, names)
 
     def _same_traits(self, graph: Graph, names: pl.Series) -> bool:
@@ -87,6 +87,14 @@ class Learned:
         telling = columns.filter(pl.col("rows") >= 10, pl.col("chance") < 0.95)
         kappa = (telling["agreed"] - telling["chance"]) / (1 - telling["chance"])
         return 2 * (kappa > 0.8).sum() > len(kappa)
+
+
+def _listed(pairs: np.ndarray, rows: EdgeTable) -> np.ndarray:
+    """Whether each of a few pairs is among the rows, of which only those that touch them are copied."""
+    ends = np.zeros(rows.n_nodes, bool)
+    ends[pairs // rows.n_nodes] = ends[pairs % rows.n_nodes] = True
+    near = np.flatnonzero(ends[rows.src])
+    return np.isin(pairs, EdgeTable(rows.src[near], rows.dst[near], rows.n_nodes).pairs())
 
 
 def _traits(graph: Graph, names: pl.Series, nodes: np.ndarray) -> pl.DataFrame:

@@ -1,8 +1,9 @@
 """The one training loop: the optimiser, the schedule, early stopping and the random state."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -10,6 +11,8 @@ from torch import Tensor, nn
 
 from edgewise.errors import InputError
 from edgewise.settings import Settings
+from edgewise.tasks import circumstances, ranks
+from edgewise.tasks.model_file import Tensors, prefixed, under
 from edgewise.tasks.optimizers import optimizer
 
 
@@ -28,7 +31,11 @@ class Epoch(NamedTuple):
 
 
 class Lesson(Protocol):
-    """What a task supplies."""
+    """What a task supplies.
+
+    One that carries anything from epoch to epoch, beyond the network and torch's random state, also has
+    `state_dict` and `load_state_dict`, or a checkpoint could not resume it.
+    """
 
     def losses(self) -> Iterator[Tensor]:
         """The loss of each batch of one epoch. The weights are updated after each."""
@@ -58,6 +65,20 @@ class Randomness:
             torch.set_rng_state(outer)
 
 
+Watcher = Callable[["Training"], None]
+_watchers: ContextVar[tuple[tuple[Watcher, Watcher | None], ...]] = ContextVar("watchers", default=())
+
+
+@contextmanager
+def watching(after_epoch: Watcher, at_start: Watcher | None = None) -> Iterator[None]:
+    """Show a function each training of this block after every epoch. It may set `finished`, to stop it."""
+    token = _watchers.set((*_watchers.get(), (after_epoch, at_start)))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)
+
+
 class Training:
     """A network that learns an epoch at a time, so that a search can pause it without changing its course."""
 
@@ -71,7 +92,11 @@ class Training:
         self.best: Check | None = None
         self.best_epoch = 0
         self.finished = False
-        self._kept: list[Tensor] = []
+        self._kept: Tensors = {}
+        self._ended, self._recalled = False, 0
+        for _, at_start in _watchers.get():
+            if at_start:
+                at_start(self)
 
     @property
     def epochs(self) -> int:
@@ -81,32 +106,78 @@ class Training:
 
     def step(self) -> None:
         """Train for one epoch, and validate."""
+        if self._recalled:
+            self._recalled -= 1
+            self.finished = self._ended and not self._recalled
+            return
         self._set_rate()
-        with self.randomness():
+        with self.randomness(), circumstances.unlogged():
             with torch.enable_grad():
                 losses = [self._update(loss) for loss in self._in_mode(True).losses()]
             with torch.no_grad():
                 check = self._in_mode(False).validate()
-        loss = float(sum(losses)) / max(len(losses), 1)
-        self.history.append(Epoch(loss, *((check.loss, check.score) if check else (math.nan, math.nan))))
-        diverged = not math.isfinite(loss + (check.loss if check else 0))
-        if not diverged and (check is None or self.best is None or self._rank(check) > self._rank(self.best)):
-            self.best, self.best_epoch = check, len(self.history)
-            self._kept = [tensor.clone() for tensor in self.net.state_dict().values()]
-        waited = len(self.history) - self.best_epoch
-        self.finished = (
-            diverged or len(self.history) >= self.epochs or waited >= (self.settings.patience or math.inf)
-        )
+        self._record(float(sum(losses)) / max(len(losses), 1), check)
+        for after_epoch, _ in _watchers.get():
+            after_epoch(self)
 
     def result(self) -> nn.Module:
         """End the training, and give the network with its best epoch's weights."""
         if not self.best_epoch:
             raise InputError("Training diverged: the loss is not a finite number. Try a lower --lr.")
         self.finished = True
-        for live, kept in zip(self.net.state_dict().values(), self._kept, strict=True):
-            live.copy_(kept)
+        for name, live in self.net.state_dict().items():
+            live.copy_(self._kept[name])
         self.net.zero_grad()
         return self.net.eval()
+
+    def state_dict(self) -> Tensors:
+        """A copy of all that the next epochs and the result depend on."""
+        own = {
+            "history": torch.tensor(self.history, dtype=torch.float64),
+            "progress": torch.tensor([self.best_epoch, self._ended, self.best is not None]),
+            "random": self.randomness.state,
+        }
+        if self.best is not None and self.best.outputs is not None:
+            own["outputs"] = self.best.outputs
+        moments = {name: self.optimizer.state.get(p, {}) for name, p in self.net.named_parameters()}
+        parts = {"net": self.net.state_dict(), "kept": self._kept, "optimizer": prefixed(moments)}
+        parts["lesson"] = getattr(self.lesson, "state_dict", dict)()
+        return {
+            name: tensor.detach().to("cpu", copy=True) for name, tensor in (own | prefixed(parts)).items()
+        }
+
+    def load_state_dict(self, state: Tensors) -> None:
+        self.net.load_state_dict(under("net", state))
+        self._kept, self.randomness.state = under("kept", state), state["random"].clone()
+        for name, p in self.net.named_parameters():
+            moments = under(f"optimizer/{name}", state)
+            self.optimizer.state[p] = {kind: each.to(p.device, copy=True) for kind, each in moments.items()}
+        if carried := under("lesson", state):
+            self.lesson.load_state_dict(carried)  # type: ignore[attr-defined]
+        self.history = [Epoch(*values) for values in state["history"].tolist()]
+        self.best_epoch, ended, checked = state["progress"].tolist()
+        self.finished = self._ended = bool(ended)
+        if checked:
+            _, loss, score = self.history[self.best_epoch - 1]
+            self.best = Check(score, loss, state.get("outputs"))
+
+    def recall(self, state: Tensors) -> None:
+        """Take this state, and let as many steps pass as it has epochs, as if they had led to it."""
+        self.load_state_dict(state)
+        self.finished, self._recalled = False, len(self.history)
+
+    def _record(self, loss: float, check: Check | None) -> None:
+        epoch = Epoch(*ranks.agreed(loss, *((check.loss, check.score) if check else (math.nan, math.nan))))
+        self.history.append(epoch)
+        check = check and check._replace(score=epoch.validation_score, loss=epoch.validation_loss)
+        diverged = not math.isfinite(epoch.train_loss + (check.loss if check else 0))
+        if not diverged and (check is None or self.best is None or self._rank(check) > self._rank(self.best)):
+            self.best, self.best_epoch = check, len(self.history)
+            self._kept = {name: tensor.clone() for name, tensor in self.net.state_dict().items()}
+        waited = len(self.history) - self.best_epoch
+        self.finished = self._ended = (
+            diverged or len(self.history) >= self.epochs or waited >= (self.settings.patience or math.inf)
+        )
 
     def _update(self, loss: Tensor) -> Tensor:
         for parameter in self.parameters:

@@ -21,13 +21,17 @@ Tensors = dict[str, Tensor]
 
 def write(path: str | os.PathLike[str], description: Mapping[str, Any], tensors: Tensors) -> None:
     text = json.dumps({"format": FORMAT, "written_by": __version__, **description}, allow_nan=False)
-    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.torch.save(copies, {"edgewise": text}))
+        scratch.write_bytes(packed(tensors, {"edgewise": text}))
+
+
+def packed(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    return safetensors.torch.save(copies, metadata)
 
 
 @contextmanager
-def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Tensors]]:
+def reading(path: str | os.PathLike[str], what: str = "model") -> Iterator[tuple[dict[str, Any], Tensors]]:
     """The description and tensors. Whatever the block finds wrong with them becomes one clear error."""
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}. Make one with: edgewise fit ... -o {path}")
@@ -37,7 +41,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Tens
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         newer = description["format"] > FORMAT
     except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not an edgewise model, or it was cut short.") from error
+        raise InputError(f"{path} is not an edgewise {what}, or it was cut short.") from error
     if newer:
         raise InputError(f"{path} was written by a newer edgewise. Upgrade edgewise to open it.")
     try:
@@ -59,17 +63,21 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Tens
         ) from error
 
 
+def prefixed(states: Mapping[str, Mapping[str, Tensor]]) -> Tensors:
+    """Each state's tensors under its name."""
+    return {f"{name}/{key}": value for name, state in states.items() for key, value in state.items()}
+
+
+def under(name: str, tensors: Tensors) -> Tensors:
+    """The state that `prefixed` kept under this name."""
+    return {key.removeprefix(f"{name}/"): t for key, t in tensors.items() if key.startswith(f"{name}/")}
+
+
 def flattened(modules: Mapping[str, nn.Module]) -> Tensors:
-    """Each module's state under its name."""
-    return {
-        f"{name}/{key}": value for name, each in modules.items() for key, value in each.state_dict().items()
-    }
+    return prefixed({name: each.state_dict() for name, each in modules.items()})
 
 
 def restored(module: nn.Module, name: str, tensors: Tensors) -> nn.Module:
     """`module` with the state that `flattened` kept under this name."""
-    prefix = f"{name}/"
-    module.load_state_dict(
-        {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
-    )
+    module.load_state_dict(under(name, tensors))
     return module.eval()

@@ -71,7 +71,7 @@ class Objective:
 
     def prior(self, y: Tensor) -> Tensor:
         """The one prediction that suits these labels best."""
-        ideal, known = self.ideal(y)
+        ideal, known = self.ideal(y[~y.isnan().all(1)])
         return ideal.sum(0, keepdim=True) / known.sum(0).clamp(min=1)
 
     def activate(self, outputs: Tensor, temperature: float = 1.0) -> Tensor:

@@ -19,7 +19,11 @@ class FusedAdam:
         self.param_groups: list[dict[str, Any]] = [group | {"lr": lr} for group in groups]
         self.decoupled = decoupled
         self.state = {
-            p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
+            p: {
+                "mean": torch.zeros_like(p),
+                "square": torch.zeros_like(p),
+                "step": torch.zeros((), device=p.device),
+            }
             for group in groups
             for p in group["params"]
         }
@@ -28,7 +32,7 @@ class FusedAdam:
     def step(self) -> None:
         for group in self.param_groups:
             if used := [p for p in group["params"] if p.grad is not None]:
-                means, squares, steps = map(list, zip(*(self.state[p] for p in used), strict=True))
+                means, squares, steps = ([self.state[p][k] for p in used] for k in ("mean", "square", "step"))
                 adam(
                     *(used, [p.grad for p in used], means, squares, [], steps),
                     **_USUAL,
@@ -40,7 +44,7 @@ class FusedAdam:
 
 
 def optimizer(net: nn.Module, settings: Settings) -> Any:
-    """An object with `step()` and `param_groups`."""
+    """An object with `step()`, `param_groups`, and a `state` of named tensors for each parameter."""
     decays = dict.fromkeys(net.parameters(), settings.weight_decay or 0.0)
     for stack in (module for module in net.modules() if isinstance(module, GNN)):
         for decay, layers in (settings.layer_decay, stack.layers), (settings.first_decay, stack.layers[:1]):

@@ -12,8 +12,8 @@ from torch import Tensor
 from edgewise.graph import Split
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
-from edgewise.tasks import metrics, splits
+from edgewise.tasks import metrics, remote, splits
+from edgewise.tasks.circumstances import clock, reading
 from edgewise.tasks.ensemble import Ensemble, reads_labels
 from edgewise.tasks.heads import Number
 from edgewise.tasks.report import Run, standard_errors
@@ -42,7 +42,9 @@ class Runner(ABC, Generic[T]):
         if run.model != "auto":
             return run.replace(**members[0].of_model(), budget=None)
         recorded = [each.replace(seed=(each.seed - run.seed) % 2**32).to_dict() for each in members]
-        return run.replace(**dict.fromkeys(run.of_model()), members=recorded, budget=None, trials=None)
+        return run.replace(
+            **dict.fromkeys(run.of_model()), members=recorded, budget=None, trials=None, ray=None
+        )
 
     @abstractmethod
     def _portfolio(self) -> list[dict[str, Any]]: ...
@@ -57,8 +59,9 @@ class Runner(ABC, Generic[T]):
             recorded = [self._recorded(member) for member in settings.members]
             return self._trained(recorded or [self._candidate({})], end, progress)
         portfolio = [self._candidate(values) for values in self._affordable(self._portfolio())]
-        search = Search(self._start, settings, max(end - clock(), 1e-3), progress)
-        found = search.run([each for each in portfolio if self._allows(each)])
+        with remote.trainer(settings, self._start) as trainer:
+            search = Search(self._start, settings, max(end - clock(), 1e-3), progress, trainer)
+            found = search.run([each for each in portfolio if self._allows(each)])
         return found + [each for group in baselines.values() for each in group if self._allows(each.settings)]
 
     def _trained(self, plan: list[Settings], end: float, progress: Progress) -> list[T]:
@@ -111,14 +114,27 @@ class Contest(Runner[Candidate]):
         """Leaves the model in `ensemble`, and its predictions of the test rows in `predictions`."""
         settings, seconds = self.settings, seconds_for(self.settings)
         end = clock() + 0.95 * seconds
-        groups = self._baselines(seconds, within(progress, 0, 0.15)) if settings.baselines else {}
+        # Without a budget to share, the model goes first: whoever watches sees it learn at once.
+        early, part = settings.model != "auto" and not settings.budget, 0.15 * settings.baselines
+        candidates = self._candidates({}, end, within(progress, 0, 1 - part)) if early else []
+        span = (1 - part, 1) if early else (0, part)
+        groups = self._baselines(seconds, within(progress, *span)) if settings.baselines else {}
         self.hurried = not all(candidate.finished for candidate in groups.get(NO_GRAPH, ()))
-        progress = within(progress, 0.15 * bool(groups), 1)
-        candidates = self._candidates(groups, end, progress)
-        self.ensemble, validation = Ensemble.blend(candidates)
+        candidates = candidates or self._candidates(groups, end, within(progress, part, 1))
+        self.ensemble, validation = Ensemble.blend(self._settled(candidates))
         leader = next(each for each in candidates if each.models is self.ensemble.members[0].models)
         self.history = leader.trainings[0].history if leader.trainings else []
         return self._scored(validation, {name: Ensemble.blend(group) for name, group in groups.items()})
+
+    def _settled(self, candidates: list[Candidate]) -> list[Candidate]:
+        """An exact pass over a large graph is dear: of those validated on samples, the best gets one."""
+        rough = [each for each in candidates if each.trainings and self.task.validates_roughly(each.settings)]
+        if self.settings.model == "auto" and not self.settings.members and len(rough) > 1:
+            best = min(rough, key=lambda each: reading("cost", each.cost))
+            candidates, rough = [each for each in candidates if each is best or each not in rough], [best]
+        for candidate in rough:
+            candidate.settle()
+        return candidates
 
     def _baselines(self, seconds: float, progress: Progress) -> dict[str, list[Candidate]]:
         constant = "mean" if isinstance(self.task.objective.heads[0], Number) else "majority"

@@ -1,15 +1,17 @@
 """`auto`: race a portfolio, drop the weak early, and vary the best with the time that is left."""
 
+import copy
 import math
 from collections.abc import Callable, Collection, Sequence
-from typing import Generic, Protocol, TypeVar
+from contextlib import suppress
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.progress import Progress
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
+from edgewise.tasks.circumstances import clock, reading
 
 BUDGET, TRIALS = 60.0, 32
 _FIRST_LOOK = 0.2  # of a candidate's epochs
@@ -35,13 +37,33 @@ class Trial(Protocol):
 T = TypeVar("T", bound=Trial)
 
 
+class Trainer:
+    """Advances trials in this process, one at a time."""
+
+    places = 1
+
+    def expect(self, trial: Any, share: float, seconds: float) -> None:
+        """A notice of a coming `advance`, for a trainer with several places."""
+
+    def advance(self, trial: Any, share: float, seconds: float, progress: Progress) -> None:
+        trial.advance(share, clock() + seconds, progress)
+
+
 class Search(Generic[T]):
     """With a limit in trials and no budget, the clock plays no part, so the search repeats exactly."""
 
     def __init__(
-        self, start: Callable[[Settings], T], settings: Settings, seconds: float, progress: Progress
+        self,
+        start: Callable[[Settings], T],
+        settings: Settings,
+        seconds: float,
+        progress: Progress,
+        trainer: Trainer | None = None,
     ) -> None:
         self.start, self.seconds, self.progress = start, seconds, progress
+        self.trainer = trainer or Trainer()
+        self.foreseen: dict[str, T] = {}
+        self.costs: dict[T, float] = {}
         self.limit, self.random = settings.trials or TRIALS, np.random.default_rng(settings.seed)
         self.given = settings.of_model()
         self.began = clock()
@@ -51,6 +73,8 @@ class Search(Generic[T]):
     def run(self, portfolio: Sequence[Settings]) -> list[T]:
         """Every trial that was started. The portfolio's most promising candidates come first."""
         refusals = []
+        if self.trainer.places > 1:
+            self._foresee(portfolio[: self.limit], [_FIRST_LOOK], self.seconds / 10)
         for candidate in portfolio:
             if len(self.trials) >= self.limit or (self.trials and self._left() < 0.6 * self.seconds):
                 break
@@ -63,11 +87,13 @@ class Search(Generic[T]):
         for share, count, part_of_time in (0.5, 0.5, 0.35), (1.0, 0.25, 1.0):
             alive = [t for t in self._ranked()[: math.ceil(count * len(self.trials))] if not t.finished]
             end = clock() + self._left() * part_of_time
+            for trial in alive if self.trainer.places > 1 else ():
+                self.trainer.expect(trial, share, (end - clock()) * min(self.trainer.places / len(alive), 1))
             for k, trial in enumerate(alive):
                 behind = len(alive) - k - 1
                 self._advance(trial, share, (end - clock()) / (1 + behind * (1 - share / 2)))
         for trial in self._ranked():  # time to spare goes first to the slow starters
-            if trial.cost() <= _WITHIN_REACH * self._ranked()[0].cost():
+            if self.costs[trial] <= _WITHIN_REACH * min(self.costs.values()):
                 self._advance(trial, 1.0, self._left() / 3)
         self._vary()
         return self.trials
@@ -77,16 +103,32 @@ class Search(Generic[T]):
             parents = [trial for trial in self._ranked() if trial.settings.lr][:4]
             if not parents:
                 return
-            parent = parents[min(self.random.geometric(0.5), len(parents)) - 1]
-            child = self._begin(varied(parent.settings, self.random, self.given), self._left() / 2)
-            if child.cost() <= _PROMISING * self.first_costs[self.trials.index(parent)]:
+            if (ahead := min(self.trainer.places // 2, self.limit - len(self.trials))) > 1:
+                random = copy.deepcopy(self.random)  # the variations to come, if the leaders stay
+                coming = [self._variation(parents, random)[1] for _ in range(ahead)]
+                self._foresee(coming, [_FIRST_LOOK, 1.0], self._left() / 2)
+            parent, settings = self._variation(parents, self.random)
+            child = self._begin(settings, self._left() / 2)
+            if self.costs[child] <= _PROMISING * self.first_costs[self.trials.index(parent)]:
                 self._advance(child, 1.0, self._left())
 
+    def _variation(self, parents: list[T], random: np.random.Generator) -> tuple[T, Settings]:
+        parent = parents[min(random.geometric(0.5), len(parents)) - 1]
+        return parent, varied(parent.settings, random, self.given)
+
+    def _foresee(self, candidates: Sequence[Settings], shares: list[float], seconds: float) -> None:
+        """Let the trainer start on candidates that are likely to come. That changes no choice."""
+        for candidate in (each for each in candidates if repr(each) not in self.foreseen):
+            with suppress(InputError):
+                trial = self.foreseen[repr(candidate)] = self.start(candidate)
+                for share in shares:
+                    self.trainer.expect(trial, share, seconds)
+
     def _begin(self, candidate: Settings, seconds: float) -> T:
-        trial = self.start(candidate)
+        trial = self.foreseen.pop(repr(candidate), None) or self.start(candidate)
         self._advance(trial, _FIRST_LOOK, seconds)
         self.trials.append(trial)
-        self.first_costs.append(trial.cost())
+        self.first_costs.append(self.costs[trial])
         return trial
 
     def _advance(self, trial: T, share: float, seconds: float) -> None:
@@ -95,10 +137,11 @@ class Search(Generic[T]):
             self.progress(doing, done)
 
         if not trial.finished and (self._left() > 0 or trial not in self.trials):
-            trial.advance(share, clock() + seconds, show)
+            self.trainer.advance(trial, share, seconds, show)
+            self.costs[trial] = reading("cost", trial.cost)
 
     def _ranked(self) -> list[T]:
-        return sorted(self.trials, key=lambda trial: trial.cost())
+        return sorted(self.trials, key=self.costs.__getitem__)
 
     def _left(self) -> float:
         return self.seconds - (clock() - self.began)

@@ -16,7 +16,7 @@ from edgewise.graph import Graph, Split
 from edgewise.io.encoding import Schema, known, saved
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.tasks import model_file, splits, targets
+from edgewise.tasks import circumstances, model_file, sizing, splits, targets
 from edgewise.tasks.ensemble import Ensemble, Member
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned
@@ -24,7 +24,7 @@ from edgewise.tasks.networks import Layer
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.report import Report, Run, standard_errors
 from edgewise.tasks.run import Contest
-from edgewise.tasks.task import Task, labelled_rows
+from edgewise.tasks.task import Rule, Task, labelled_rows
 
 _STRANGERS = (
     "This graph has none of the nodes that the model learned from. The model drew on their labels or their "
@@ -54,15 +54,19 @@ class Supervised(Estimator):
     def predict(self, graph: Any) -> pl.DataFrame:
         """The user's ids, then `prediction`, then the probability of each class."""
         graph = self.read(graph)
-        rows, ids = self._subjects(graph)
+        return self._table(graph, *self._subjects(graph))
+
+    def _table(
+        self, graph: Graph, rows: np.ndarray, ids: tuple[list[pl.Series], list[pl.Series]]
+    ) -> pl.DataFrame:
         columns = self.ensemble.objective.columns(self._predictions(graph, rows))
         taken = {column.name for column in columns}
         first, last = ([c.alias(f"{c.name}_") if c.name in taken else c for c in part] for part in ids)
         return pl.DataFrame([*first, *columns, *last])
 
-    def evaluate(self, graph: Any) -> Report:
-        """Scores on the test rows, or else on all labelled rows, but for any that the model learned from."""
-        graph, objective = self.read(graph), self.ensemble.objective
+    def held_out(self, graph: Graph) -> tuple[Tensor, Tensor, int]:
+        """The predictions and labels of the rows that `evaluate` scores, and how many it leaves out."""
+        objective = self.ensemble.objective
         table = self._labels(graph, objective.names)
         y = objective.encode(table.select(c.alias(n) for c, n in zip(table, objective.names, strict=True)))
         rows, new = labelled_rows(y), self.learned.find(graph, self._keys(graph)) < 0
@@ -75,14 +79,19 @@ class Supervised(Estimator):
             raise InputError(
                 f"No {self.task}s are left to score: {why}. Give data with other labelled {self.task}s."
             )
-        predictions, y = self._predictions(graph, rows), y[rows]
-        errors = standard_errors(lambda at: [objective.score(predictions[at], y[at])], len(rows), 0)
-        about = f"{graph.name}: {', '.join(objective.names)} on {len(rows):,} {self.task}s"
+        return self._predictions(graph, rows), y[rows], int(left_out)
+
+    def evaluate(self, graph: Any) -> Report:
+        """Scores on the test rows, or else on all labelled rows, but for any that the model learned from."""
+        graph, objective = self.read(graph), self.ensemble.objective
+        predictions, y, left_out = self.held_out(graph)
+        errors = standard_errors(lambda at: [objective.score(predictions[at], y[at])], len(y), 0)
+        about = f"{graph.name}: {', '.join(objective.names)} on {len(y):,} {self.task}s"
         about += f", leaving out {left_out:,} that the model learned from" * bool(left_out)
         run = Run({}, objective.scores(predictions, y), {}, errors)
         details: dict[str, Any] = {
             "about": about,
-            "rows": {"test": len(rows)},
+            "rows": {"test": len(y)},
             "per_class": objective.per_class(predictions, y),
             "per_target": objective.per_target(predictions, y),
         }
@@ -168,6 +177,8 @@ class Supervised(Estimator):
         about = f"{graph.name}: predicting {targets.describe(objective.targets)}\n"
         about += "{train:,} training, {validation:,} validation and {test:,} test ".format(**sizes)
         about += f"{self.task}s ({plan.method})" + f", mean of {len(runs)} runs" * (len(runs) > 1)
+        if self.task != "graph" and not isinstance((leader := first.ensemble.members[0]).models[0], Rule):
+            about += f"\ntrained {sizing.describe(leader.settings)}"
         if self.settings.model == "auto":
             notes.append(f"auto chose {first.ensemble.describe()}.")
         if first.hurried:
@@ -211,7 +222,8 @@ class Supervised(Estimator):
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
         task, ensemble, inputs = self._prepared(graph)
-        return ensemble.predict(task, rows, inputs)
+        with circumstances.logged(self.settings):
+            return ensemble.predict(task, rows, inputs)
 
     # The model file
 

@@ -28,6 +28,7 @@ class Batch(NamedTuple):
     outputs: Tensor
     at: Tensor | slice = slice(None)
     penalty: Tensor | None = None
+    weight: float = 1.0
 
 
 Feed = Callable[[], Iterator[Batch]]
@@ -76,6 +77,14 @@ class Task(ABC):
         if settings.model not in LAYERS and not (settings.model == CUSTOM and self.layer):
             raise unknown("model", settings.model, ["auto", *LAYERS, *self.rules])
         return with_recipe(settings, sparse=self.graph.x is not None and self.graph.x.layout != torch.strided)
+
+    def sized(self, settings: Settings, rows: int) -> Settings:
+        """Completed `settings` for training on so many rows, with batches if memory calls for them."""
+        return settings
+
+    def validates_roughly(self, settings: Settings) -> bool:
+        """Whether each epoch's validation is an estimate from samples."""
+        return False
 
     @classmethod
     def model(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:

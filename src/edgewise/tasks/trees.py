@@ -11,6 +11,7 @@ from edgewise.tasks.task import Rule, Task, labelled_rows
 
 MOST_ROWS, MOST_FEATURES, MOST_OUTPUTS = 50_000, 512, 24
 _MOST_TREES, _MOST_CELLS = 600, 3e9  # bounds on the work, which keep a fit to a few seconds
+_AT_A_TIME = 200_000
 _ABSENT = -20.0  # the output for a class that the training rows lack
 _FIELDS = ("feature_idx", "num_threshold", "left", "right", "value")
 
@@ -60,7 +61,12 @@ class Trees(Rule):
         self.load_state_dict({"bias": torch.from_numpy(bias), **_arrays(grown)})
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
-        return torch.from_numpy(self.run(task.table(self.settings, rows, known))).float()
+        # Features from the graph are made for every node at once, so only the others are taken in parts.
+        at_once = self.settings.order or self.settings.label_inputs
+        parts = np.array_split(rows, 1 if at_once else 1 + len(rows) // _AT_A_TIME)
+        return torch.cat(
+            [torch.from_numpy(self.run(task.table(self.settings, p, known))).float() for p in parts]
+        )
 
     def run(self, table: np.ndarray) -> np.ndarray:
         feature, threshold, left, right, value = self.nodes.numpy().T

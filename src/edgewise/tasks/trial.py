@@ -11,9 +11,10 @@ from torch import Tensor, nn
 
 from edgewise.progress import Progress
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
-from edgewise.tasks import blend, metrics
+from edgewise.tasks import blend, metrics, sizing
+from edgewise.tasks.circumstances import clock
 from edgewise.tasks.loop import Check, Randomness, Training
+from edgewise.tasks.model_file import Tensors, prefixed, under
 from edgewise.tasks.task import Rule, Task, only
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -23,7 +24,7 @@ Fold = tuple[np.ndarray, np.ndarray]
 class _Lesson:
     def __init__(self, task: Task, net: nn.Module, settings: Settings, fold: Fold, y: Tensor) -> None:
         known = only(y, fold[0])
-        self.objective = task.objective
+        self.task, self.objective, self.fold, self.known = task, task.objective, fold, known
         self.train, self.validation = (
             task.feed(net, settings, rows, known) if len(rows) else None for rows in fold
         )
@@ -31,8 +32,9 @@ class _Lesson:
 
     def losses(self) -> Iterator[Tensor]:
         assert self.train is not None
-        for outputs, at, penalty in self.train():
+        for outputs, at, penalty, weight in self.train():
             loss = self.objective.loss(outputs, self.y_train[at])
+            loss = loss if weight == 1 else weight * loss
             yield loss if penalty is None else loss + penalty
 
     def validate(self) -> Check | None:
@@ -43,6 +45,12 @@ class _Lesson:
             objective.metric, objective.score(objective.activate(outputs), self.y_validation)
         )
         return Check(score, float(objective.loss(outputs, self.y_validation)), outputs)
+
+    def state_dict(self) -> Tensors:
+        return getattr(self.train, "state_dict", dict)()
+
+    def load_state_dict(self, state: Tensors) -> None:
+        self.train.load_state_dict(state)  # type: ignore[union-attr]
 
 
 class Staged(ABC):
@@ -81,6 +89,14 @@ class Staged(ABC):
         cut = self.trainings and self.epoch < self.trainings[0].epochs
         return self.settings.replace(stop_at=self.epoch) if cut else self.settings, self.models
 
+    def state_dict(self) -> Tensors:
+        return prefixed({str(k): training.state_dict() for k, training in enumerate(self.trainings)})
+
+    def load_state_dict(self, state: Tensors) -> None:
+        for k, training in enumerate(self.trainings):
+            training.load_state_dict(under(str(k), state))
+        self.epoch, self._calibration = max(len(training.history) for training in self.trainings), None
+
     @abstractmethod
     def cost(self) -> float: ...
 
@@ -93,10 +109,11 @@ class Candidate(Staged):
     """`y` holds no test label."""
 
     def __init__(self, task: Task, settings: Settings, folds: Sequence[Fold], y: Tensor) -> None:
-        super().__init__(task.completed(settings))
+        rows = len(folds[0][0])
+        super().__init__(sizing.shortened(settings, task.sized(task.completed(settings), rows), rows))
         self.task, self.folds, self.y = task, folds, y
         self.y_validation = torch.cat([y[validation] for _, validation in folds])
-        self._outputs = torch.zeros(0)
+        self._outputs: Tensor | None = None
         for k, fold in enumerate(folds):
             randomness = Randomness(self.settings.seed + (k << 32), str(task.device))
             with randomness():
@@ -116,17 +133,23 @@ class Candidate(Staged):
             bests: list[Any] = [training.best for training in self.trainings]
             if not all(bests):
                 return 1.0, objective.prior(y).expand(len(y), -1), math.inf
-            outputs = torch.cat([best.outputs for best in bests]) if bests else self._outputs
+            outputs = torch.cat([best.outputs for best in bests]) if self._outputs is None else self._outputs
             heat = blend.temperature(lambda t: objective.cost(objective.activate(outputs, t), y), len(y))
             predictions = objective.activate(outputs, heat)
             self._calibration = heat, predictions, objective.cost(predictions, y)
         return self._calibration
 
+    def settle(self) -> None:
+        """Validate each model as it will predict. A network ends its training for that."""
+        outputs = [
+            self.task.outputs(model, self.settings, validation, only(self.y, train))
+            for model, (train, validation) in zip(self.result()[1], self.folds, strict=True)
+        ]
+        self._outputs, self._calibration = torch.cat(outputs), None
+
     def _fit_rules(self) -> None:
-        outputs = []
         for rule, (train, validation) in zip(self.models, self.folds, strict=True):
             assert isinstance(rule, Rule)
-            known = only(self.y, train)
-            rule.fit(self.task, known, validation, self.y[validation])
-            outputs.append(self.task.outputs(rule, self.settings, validation, known))
-        self.epoch, self._outputs = 1, torch.cat(outputs)
+            rule.fit(self.task, only(self.y, train), validation, self.y[validation])
+        self.epoch = 1
+        self.settle()

@@ -10,7 +10,7 @@ from edgewise.graph import Graph
 from edgewise.io.tables.table import count
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
+from edgewise.tasks.circumstances import clock
 from edgewise.tasks.cluster.communities import Ties
 from edgewise.tasks.cluster.methods import Communities, DMoN, KMeans, OnDeepWalk, OnNode2Vec
 from edgewise.tasks.cluster.scores import Truth, correlation_ratio, follows_edges

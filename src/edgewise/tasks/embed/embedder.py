@@ -9,8 +9,8 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
 from edgewise.tasks import metrics, splits
+from edgewise.tasks.circumstances import clock
 from edgewise.tasks.embed.encoders import DeepWalk, Node2Vec, SelfSupervised, Smoothed
 from edgewise.tasks.embed.method import Limit, Method
 from edgewise.tasks.embed.scores import Hidden, probe

@@ -14,8 +14,8 @@ from edgewise.progress import Progress, silent
 from edgewise.settings import Settings
 from edgewise.settings.recipes import with_recipe
 from edgewise.sparse import Edges
-from edgewise.sparse.jit import clock
 from edgewise.tasks import networks
+from edgewise.tasks.circumstances import clock
 from edgewise.tasks.loop import Randomness, Training
 
 

@@ -16,8 +16,8 @@ from edgewise.io.tables import names
 from edgewise.nn import LAYERS
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
 from edgewise.tasks import model_file, splits
+from edgewise.tasks.circumstances import clock
 from edgewise.tasks.embed.method import Limit, Method
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned, node_ids, node_keys, whereabouts

@@ -29,7 +29,7 @@ from edgewise.tasks.link.ranking import Ranking
 from edgewise.tasks.link.run import LinkRun
 from edgewise.tasks.link.scorers import scorer
 from edgewise.tasks.link.trial import Line
-from edgewise.tasks.link.view import Scene
+from edgewise.tasks.link.view import Scene, View
 from edgewise.tasks.past import Past
 from edgewise.tasks.report import Report, Run
 
@@ -65,30 +65,47 @@ class LinkPredictor(Estimator):
             raise InputError("Give either --top or --pairs, not both.")
         if top is not None and (not isinstance(top, Integral) or isinstance(top, bool) or top < 1):
             raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
+        view, ends, columns = self.viewed(graph, pairs)
+        ranking, links, graph = Ranking(self.ensemble, view), view.links, view.links.graph
+        if pairs is not None:
+            logits = ranking.logits(*ends)
+        else:
+            sources = np.arange(links.sources.start, links.sources.stop)
+            src, dst, logits = ranking.top(sources, min(top or TOP, len(links.targets)))
+            named = zip((src, dst), end_names(graph), strict=True)
+            columns = [node_ids(graph).gather(nodes).alias(name) for nodes, name in named]
+        columns = [column.alias("score_") if column.name == "score" else column for column in columns]
+        return pl.DataFrame([*columns, pl.Series("score", expit(logits))])
+
+    def viewed(self, graph: Any, pairs: Any = None) -> tuple[View, list[np.ndarray], list[pl.Series]]:
+        """What `predict` reads, with the two ends of any pairs and their ids as they were given."""
         links = self._links(self.read(graph))
         grown = self.past.with_nodes(links.graph) if self.past.precedes(links.graph) else None
-        graph = grown[0] if grown else links.graph
+        graph, ends, columns = grown[0] if grown else links.graph, [], list[pl.Series]()
         if pairs is not None:
             graph, (src, dst), columns = read_pairs(pairs, graph, self.relation.types)
         encoded = self.past.restored(graph, self.schema, np.arange(len(self.past.rows))) if grown else None
         if encoded or graph is not links.graph:
             links = Links(encoded or graph, self.relation)
-        ranking = Ranking(self.ensemble, Scene(links, self.schema, self.settings.device, encoded).view())
         if pairs is not None:
-            logits = ranking.logits(*((src, dst) if links.directed else links.in_order(src, dst)))
-        else:
-            sources = np.arange(links.sources.start, links.sources.stop)
-            src, dst, logits = ranking.top(sources, min(top or TOP, len(links.targets)))
-            ends = zip((src, dst), end_names(graph), strict=True)
-            columns = [node_ids(graph).gather(nodes).alias(name) for nodes, name in ends]
-        columns = [column.alias("score_") if column.name == "score" else column for column in columns]
-        return pl.DataFrame([*columns, pl.Series("score", expit(logits))])
+            ends = [src, dst] if links.directed else list(links.in_order(src, dst))
+        return Scene(links, self.schema, self.settings.device, encoded).view(), ends, columns
 
     def evaluate(self, graph: Any) -> Report:
         """Scores on the links that the model did not learn from, given those that it did.
 
         A graph of other nodes is split as for a fit, and its test links are scored.
         """
+        exam, held_out, learned = self.exam(graph := self.read(graph))
+        result = exam.result(self.ensemble)
+        about = f"{graph.name}: {held_out:,} links and as many non-links"
+        about += f", given the {learned:,} that the model learned from" * bool(learned)
+        run = Run({}, result.scores, {}, exam.errors(result))
+        details: dict[str, Any] = {"about": about, "rows": {"test": held_out}, "notes": exam.notes()}
+        return Report.of(self.task, self.settings.model, exam.metric, [run], **details)
+
+    def exam(self, graph: Any) -> tuple[Exam, int, int]:
+        """What `evaluate` scores, and the number of links that are held out and that were learned from."""
         links = self._links(self.read(graph))
         encoded = self.past.restored(links.graph, self.schema, self._lacking(links))
         links = Links(encoded, self.relation) if encoded else links
@@ -105,12 +122,7 @@ class LinkPredictor(Estimator):
         if not len(held_out):
             raise InputError("No links are left to score: the model learned from them all. Add newer ones.")
         exam = Exam(scene.view(np.flatnonzero(visible), held_out), held_out, np.arange(len(links)), seed)
-        result = exam.result(self.ensemble)
-        about = f"{links.graph.name}: {len(held_out):,} links and as many non-links"
-        about += f", given the {learned.sum():,} that the model learned from" * bool(learned.any())
-        run = Run({}, result.scores, {}, exam.errors(result))
-        details: dict[str, Any] = {"about": about, "rows": {"test": len(held_out)}, "notes": exam.notes()}
-        return Report.of(self.task, self.settings.model, exam.metric, [run], **details)
+        return exam, len(held_out), int(learned.sum())
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         settings, runs = self.settings, []

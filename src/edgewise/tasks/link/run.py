@@ -7,7 +7,7 @@ import numpy as np
 from edgewise.graph import Split
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.sparse.jit import clock
+from edgewise.tasks.circumstances import clock
 from edgewise.tasks.link import recipes
 from edgewise.tasks.link.ensemble import Ensemble, popular
 from edgewise.tasks.link.exam import Exam

@@ -32,6 +32,18 @@ def candidates(graph: Graph, schema: Schema, objective: Objective, known: Tensor
     return _in_turn(smoothing, contrasting, 3 if few else 1)
 
 
+def sampled(edge_features: bool) -> Plan:
+    """For a graph that is trained on samples, where few candidates can be afforded."""
+    light = {"dropout": 0.2, "weight_decay": 1e-5, "lr": 0.005}
+    return [
+        light | {"model": "sage"},
+        *[light | _BLOCKS | {"model": "gine"}] * edge_features,
+        light | {"model": "gcn", "hidden": 64, "residual": "linear", "decoder": 1},
+        light | _BLOCKS | {"model": "sage", "hidden": 128},
+        light | {"model": "gat", "heads": 4, "attention_dropout": 0.0, "activation": "relu"},
+    ]
+
+
 def agreement(graph: Graph, objective: Objective, known: Tensor) -> float:
     """The correlation of the labels at an edge's two ends. With too few such edges, 1: the commoner case."""
     ideal, present = objective.ideal(known)

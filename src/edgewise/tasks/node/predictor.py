@@ -7,7 +7,7 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.tasks import splits
+from edgewise.tasks import circumstances, splits
 from edgewise.tasks.learned import node_ids, node_keys, node_types, whereabouts
 from edgewise.tasks.node.task import NodeTask
 from edgewise.tasks.supervised import Supervised
@@ -39,7 +39,7 @@ class NodePredictor(Supervised):
                 f"This model ({ensemble.describe()}) has no hidden layer. Fit one with --model gcn."
             )
         assert isinstance(task, NodeTask)
-        with torch.no_grad():
+        with torch.no_grad(), circumstances.logged(self.settings):
             rows = task.embed(member.models[0], member.settings, known).cpu().numpy()
         columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
         return pl.DataFrame([node_ids(graph), *columns, *whereabouts(graph)])

@@ -44,6 +44,12 @@ class Consistency:
         self.weight, self.steps = weight, 0
         self.mean: Tensor | None = None
 
+    def state_dict(self) -> dict[str, Tensor]:
+        return {} if self.mean is None else {"mean": self.mean, "steps": torch.tensor(self.steps)}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self.mean, self.steps = state["mean"], int(state["steps"])
+
     def __call__(self, outputs: Tensor) -> Tensor:
         p = outputs.T.softmax(0)  # torch is several times faster along the long axis
         self.mean = p.detach() if self.mean is None else p.detach().lerp(self.mean, self.MEMORY)

@@ -1,7 +1,6 @@
 """The node task's networks, batches and baselines."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,25 @@ from torch import Tensor, nn
 
 from edgewise.errors import InputError
 from edgewise.io.encoding import Schema
-from edgewise.sampling import NeighborLoader, receptive_field
-from edgewise.sampling.neighbors import ALL
+from edgewise.nn import GNN
+from edgewise.sampling import receptive_field
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import densified, take_rows
-from edgewise.tasks import networks, trees
+from edgewise.tasks import layerwise, networks, ranks, sizing, trees
 from edgewise.tasks.heads import Classes
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.node import portfolio
+from edgewise.tasks.node.feeds import Sampled, Whole
 from edgewise.tasks.node.propagation import Propagation, neighbor_labels, ties
 from edgewise.tasks.node.signals import Consistency, LabelInputs
 from edgewise.tasks.run import NO_GRAPH
-from edgewise.tasks.task import Batch, Constant, Feed, Task, refuse_idle
+from edgewise.tasks.task import Constant, Feed, Task, refuse_idle
 
 _MOST_HOPS, _WORTHWHILE = 4, 0.7  # blocks must leave out three tenths of the work to pay for their memory
-_BATCH = 1024
+_ALWAYS_SPREAD = 10**6  # edges, below which label propagation takes too little memory to matter
+_FEW = 0.01  # of the nodes
 _OF_RULES = {
     "constant": set(),
     "trees": {"order", "label_inputs", "epochs"},
@@ -39,68 +40,76 @@ class NodeTask(Task):
 
     @classmethod
     def network(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
-        width = own_width(schema) if _blind(settings, schema) else schema.width
-        width = networks.in_width(width, settings) + out_dim * bool(settings.label_inputs)
+        width = _in_width(settings, schema, out_dim)
         return networks.network(settings, layer, width, out_dim, schema.edge_width, schema.kinds)
 
     def feed(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
-        whole = self._whole(net, settings, rows, known)
-        if not settings.fanout and not settings.batch_size:
-            return whole
-        graph = self.graph.with_features(self._inputs(settings))
-        loader = NeighborLoader(
-            graph, rows, settings.fanout or [ALL] * net.depth, settings.batch_size or _BATCH
+        if not sizing.is_sampled(settings):
+            return self._whole(net, settings, rows, known)
+        exact = (
+            None
+            if self.validates_roughly(settings)
+            else cache(lambda: self._whole(net, settings, rows, known))
         )
-
-        def sampled() -> Iterator[Batch]:
-            for batch in (each.to(self.device) for each in loader):
-                yield Batch(net(batch.x, batch.edges), batch.positions)
-
-        return lambda: sampled() if net.training else whole()
+        graph = self.graph.with_features(self._inputs(settings))
+        return Sampled(net, graph, settings, rows, self.device, exact and (lambda: exact()()))
 
     def completed(self, settings: Settings) -> Settings:
         if settings.model in self.rules:
             refuse_idle(settings, _OF_RULES[settings.model])
-        elif settings.fanout or settings.batch_size:
-            if settings.label_inputs or settings.consistency:
-                raise InputError(
-                    "Label inputs and consistency need the whole graph, so they cannot be sampled."
-                )
-            settings = settings.filled({"layers": len(settings.fanout)} if settings.fanout else {})
-            if settings.fanout and settings.layers != len(settings.fanout):
-                raise InputError(
-                    f"{settings.layers} layers need as many fan-outs, not {len(settings.fanout)}."
-                )
+        elif sizing.is_sampled(settings):
+            settings = _with_fanout(settings)
         return super().completed(settings)
 
-    def _whole(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
+    def sized(self, settings: Settings, rows: int) -> Settings:
+        if settings.model in self.rules:
+            return settings
+        size = self._size(settings)
+        if settings.model == "mlp" and self._fits(
+            settings, size._replace(nodes=rows, edges=0), training=True
+        ):
+            return settings
+        graph = self.graph.with_features(self._features(False))
+        return sizing.sized(settings, graph, size.in_dim, size.out_dim, self.layer, walks=True)
+
+    def validates_roughly(self, settings: Settings) -> bool:
+        return sizing.is_sampled(settings) and not self._fits(settings, self._size(settings))
+
+    def outputs(self, model: nn.Module, settings: Settings, rows: np.ndarray, known: Tensor) -> Tensor:
+        if not isinstance(model, GNN) or not len(rows):
+            return super().outputs(model, settings, rows, known)
+        model.to(self.device).eval()
+        few = model.hops is None and len(rows) < _FEW * self.graph.n_nodes
+        if model.reach is not None and (few or not self._fits(settings, self._size(settings))):
+            return layerwise.outputs(
+                model, self._told(settings, known), self.graph.edges, sizing.room_to_predict(), rows
+            )
+        with torch.no_grad():
+            return next(self._whole(model, settings, rows, known)()).outputs.cpu()
+
+    def embed(self, net: Any, settings: Settings, known: Tensor) -> Tensor:
+        x, net = self._told(settings, known), net.to(self.device).eval()
+        if net.reach is not None and not self._fits(settings, self._size(settings)):
+            return layerwise.outputs(net, x, self.graph.edges, sizing.room_to_predict(), embed=True)
+        return net.embed(x.to(self.device), self.edges)
+
+    def _whole(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Whole:
         """One batch: only the part of the graph that these rows depend on, where that is much less."""
-        wanted, x = torch.from_numpy(rows).to(self.device), self._inputs(settings)
+        wanted, x = torch.from_numpy(rows).to(self.device), self._placed(settings)
         consistency = self._consistency(settings)
         nodes, edges = (None, self.edges) if consistency else self._field(rows, net.hops)
         x, at = (x, wanted) if nodes is None else (take_rows(x, nodes), None)
         labels = self._label_inputs(x, known, nodes) if settings.label_inputs else None
+        return Whole(net, x, edges, len(rows), at, labels, consistency)
 
-        def batches() -> Iterator[Batch]:
-            scored: Any = slice(None)
-            inputs = x if labels is None else labels.x
-            if labels is not None and net.training:
-                scored = torch.randperm(len(rows), device=self.device)[
-                    : max(round(labels.HIDDEN * len(rows)), 1)
-                ]
-                inputs = labels.hiding(scored if at is None else at[scored])
-            outputs = net(inputs, edges)
-            penalty = consistency(outputs) if consistency and net.training else None
-            yield Batch(
-                outputs[scored] if at is None else outputs.index_select(0, at[scored]), scored, penalty
-            )
+    def _size(self, settings: Settings) -> sizing.Size:
+        graph, width = self.graph.with_features(self._features(False)), self.objective.width
+        return sizing.Size.of(graph, _in_width(settings, self.schema, width), width)
 
-        return batches
-
-    def embed(self, net: Any, settings: Settings, known: Tensor) -> Tensor:
-        x = self._inputs(settings)
-        x = self._label_inputs(x, known, None).x if settings.label_inputs else x
-        return net.to(self.device).eval().embed(x, self.edges)
+    def _fits(self, settings: Settings, size: sizing.Size, training: bool = False) -> bool:
+        return sizing.need(settings, size, training) <= (
+            sizing.room() if training else sizing.room_to_predict()
+        )
 
     def table(self, settings: Settings, rows: np.ndarray, known: Tensor) -> np.ndarray:
         """The features; then their mean at each hop, their maximum and minimum at one, and the degree."""
@@ -126,11 +135,18 @@ class NodeTask(Task):
         blind = [{"model": "mlp", "epochs": 200, "patience": 30}]
         blind += [{"model": "trees"}] * trees.suit(width * self.dense, self.objective.width)
         spreading = [{"model": "propagation", "alpha": alpha} for alpha in (0.5, 0.9, 0.99)]
-        return ({NO_GRAPH: blind} if width > len(self.schema.types) else {}) | {
-            "label propagation": spreading
+        size = sizing.Size.of(self.graph, 0, 3 * self.objective.width)
+        affordable = self._fits(Settings(), size) or len(self.graph.edges) < _ALWAYS_SPREAD
+        groups = {
+            NO_GRAPH: blind * (width > len(self.schema.types)),
+            "label propagation": spreading * affordable,
         }
+        return {name: plan for name, plan in groups.items() if plan}
 
     def portfolio(self, known: Tensor) -> list[dict[str, Any]]:
+        plain = super().completed(Settings(model="sage"))
+        if ranks.place()[1] > 1 or not self._fits(plain, self._size(plain), training=True):
+            return portfolio.sampled(bool(self.schema.edge_width))
         return portfolio.candidates(self.graph, self.schema, self.objective, known)
 
     @property
@@ -154,10 +170,21 @@ class NodeTask(Task):
     def _inputs(self, settings: Settings) -> Tensor:
         key = (blind := _blind(settings, self.schema)), settings.positional, settings.positional_dim
         if key not in self._memo:
-            self._memo[key] = networks.inputs(self.graph.with_features(self._features(blind)), settings).to(
-                self.device
-            )
+            self._memo[key] = networks.inputs(self.graph.with_features(self._features(blind)), settings)
         return self._memo[key]
+
+    def _placed(self, settings: Settings) -> Tensor:
+        """The inputs on the device."""
+        if (x := self._inputs(settings)).device == self.device:
+            return x
+        if (key := id(x)) not in self._memo:
+            self._memo[key] = x, x.to(self.device)
+        return self._memo[key][1]
+
+    def _told(self, settings: Settings, known: Tensor) -> Tensor:
+        """The inputs, with the known labels if the model takes them."""
+        x = self._inputs(settings)
+        return self._label_inputs(x, known, None).x if settings.label_inputs else x
 
     def _field(self, rows: np.ndarray, hops: int | None) -> tuple[Tensor | None, Any]:
         if hops is None or hops > _MOST_HOPS or len(rows) == self.graph.n_nodes:
@@ -177,6 +204,28 @@ class NodeTask(Task):
         if settings.consistency and [type(head) for head in self.objective.heads] != [Classes]:
             raise InputError("consistency needs a single target of classes.")
         return Consistency(settings.consistency) if settings.consistency else None
+
+
+def _with_fanout(settings: Settings) -> Settings:
+    """Settings that ask for batches, with as many layers as fan-outs."""
+    if settings.label_inputs or settings.consistency:
+        raise InputError("Label inputs and consistency need the whole graph, so they cannot be sampled.")
+    if not settings.fanout:
+        if settings.sampler in ("neighbors", "weighted"):
+            return settings.replace(
+                fanout=sizing.fanout_for(settings.layers or 2), layers=settings.layers or 2
+            )
+        return settings
+    if settings.sampler in ("clusters", "walks"):
+        raise InputError(f"The sampler `{settings.sampler}` takes no fan-out. Leave one of them out.")
+    if settings.layers not in (None, len(settings.fanout)):
+        raise InputError(f"{settings.layers} layers need as many fan-outs, not {len(settings.fanout)}.")
+    return settings.replace(layers=len(settings.fanout))
+
+
+def _in_width(settings: Settings, schema: Schema, out_dim: int) -> int:
+    width = own_width(schema) if _blind(settings, schema) else schema.width
+    return networks.in_width(width, settings) + out_dim * bool(settings.label_inputs)
 
 
 def own_width(schema: Schema) -> int:

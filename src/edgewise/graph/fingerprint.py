@@ -1,0 +1,53 @@
+"""A digest of all that a graph holds, which is the same on any machine and in any release."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from edgewise.graph.edge_table import ROW_FIELDS
+from edgewise.graph.graph import Graph
+
+_ROWS = 2**16
+
+
+def fingerprint(graph: Graph) -> str:
+    """By this, a checkpoint or a study's journal knows that the data is unchanged."""
+    rows, digest = graph.rows, hashlib.sha256()
+    values = [
+        *(getattr(rows, name) for name in ROW_FIELDS),
+        *(rows.n_nodes, rows.kinds, graph.x, graph.ids, graph.columns, graph.graph_columns, graph.offsets),
+        *(graph.directed, dict(graph.types), graph.target, *(part for s in graph.splits for part in s)),
+    ]
+    for value in values:
+        for piece in _pieces(value):
+            digest.update(piece)
+        digest.update(b"\0")
+    return digest.hexdigest()[:32]
+
+
+def _pieces(value: Any) -> Iterator[Any]:
+    """Its bytes, a few rows at a time."""
+    if isinstance(value, torch.Tensor):
+        dense = value.layout == torch.strided
+        for part in [value] if dense else [value.crow_indices(), value.col_indices(), value.values()]:
+            yield from _pieces((part.float() if part.dtype == torch.bfloat16 else part).numpy(force=True))
+    elif isinstance(value, np.ndarray):
+        yield repr(value.shape).encode()
+        for start in range(0, len(value), _ROWS):
+            part = value[start : start + _ROWS]
+            yield np.ascontiguousarray(part, np.int64 if part.dtype.kind in "iuMm" else None)
+    elif hasattr(value, "to_frame"):
+        yield from _pieces(value.to_frame())
+    elif hasattr(value, "iter_slices"):
+        for column in value:
+            yield column.name.encode()
+            for part in column.to_frame().iter_slices(_ROWS):
+                if column.dtype.is_integer() or column.dtype.is_float():
+                    yield from (part.to_series().is_null().to_numpy(), part.fill_null(0).to_numpy().tobytes())
+                else:
+                    yield repr(part.to_series().to_list()).encode()
+    else:
+        yield repr(value).encode()

@@ -1,0 +1,107 @@
+"""A network's exact outputs in bounded memory: one layer at a time, for a few nodes at a time.
+
+Each layer is computed only for the nodes that the wanted outputs depend on. Its rows lie in a temporary file
+if they are many.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edgewise.graph import Graph
+from edgewise.memory import roomy
+from edgewise.nn import GNN
+from edgewise.nn.graphnet import State
+from edgewise.sampling import NeighborLoader
+from edgewise.sparse import Edges
+from edgewise.sparse.features import take_rows
+
+_PIECE = 2**27  # bytes: larger pieces are no faster
+_SMALLEST_PIECE = 2**20
+
+
+@torch.no_grad()
+def outputs(
+    net: GNN, x: Tensor, edges: Edges, memory: float, rows: np.ndarray | None = None, embed: bool = False
+) -> Tensor:
+    """`net(x, edges)[rows]`, or `net.embed`'s, on the CPU. It needs a `net.reach`. `memory` is in bytes."""
+    stages: list[Any] = list(net.eval().stages[: max(len(net.stages) - embed, 1)])
+    device, graph = next(net.parameters()).device, Graph(edges)
+    piece = min(max(memory / 8, _SMALLEST_PIECE), _PIECE)
+    on_graph = [net.encoder <= k < net.encoder + net.depth for k in range(len(stages))]
+
+    needed = [np.arange(edges.n_dst) if rows is None else np.unique(rows)]
+    for reads_edges in on_graph[:0:-1]:
+        needed.insert(0, _with_sources(graph, needed[0], piece) if reads_edges and net.reach else needed[0])
+
+    h, x0, jumps = _Rows(x), None, []
+    for k, (stage, nodes) in enumerate(zip(stages, needed, strict=True)):
+        x0 = h if k == net.encoder else x0
+        out, degree = _Rows.of(nodes, stage.out_dim, edges.n_dst), on_graph[k] and net.reach
+        for at in _pieces(edges if degree else None, nodes, piece / (8 * (h.width + stage.out_dim) + 64)):
+            block, sources = (
+                _block(graph, nodes[at], -1 if degree else 0) if on_graph[k] else (None, nodes[at])
+            )
+            first = x0[sources].to(device) if x0 and stage.takes_x0 else None
+            out.values[at] = stage(State(h[sources].to(device)), _on(block, device), first).nodes
+        h = out
+        if net.jumping is not None and on_graph[k]:
+            jumps.append(out)
+            if len(jumps) == net.depth:
+                h = _Rows.of(nodes, net.jumping.out_dim, edges.n_dst)
+                for at in _pieces(None, nodes, piece / (16 * net.depth * out.width)):
+                    h.values[at] = net.jumping([each[nodes[at]].to(device) for each in jumps])
+    if rows is None or np.array_equal(rows, needed[-1]):
+        return h.values
+    return torch.index_select(h.values, 0, h.places(rows), out=torch.from_numpy(roomy((len(rows), h.width))))
+
+
+class _Rows:
+    """A row for each of some nodes, or of all."""
+
+    def __init__(self, values: Tensor, place: np.ndarray | None = None) -> None:
+        self.values, self.place = values, place
+        self.width = values.shape[1] if not values.is_sparse_csr else 3 * values._nnz() // max(len(values), 1)
+
+    @classmethod
+    def of(cls, nodes: np.ndarray, width: int, n: int) -> "_Rows":
+        place = None
+        if len(nodes) < n:
+            place = np.empty(n, np.int64)
+            place[nodes] = np.arange(len(nodes))
+        return cls(torch.from_numpy(roomy((len(nodes), width))), place)
+
+    def places(self, nodes: np.ndarray) -> Tensor:
+        return torch.from_numpy(nodes if self.place is None else self.place[nodes])
+
+    def __getitem__(self, nodes: np.ndarray) -> Tensor:
+        return take_rows(self.values, self.places(nodes))
+
+
+def _pieces(edges: Edges | None, nodes: np.ndarray, most: float) -> Iterator[slice]:
+    """Stretches of `nodes` that count about `most`, with their edges. A hub is never split."""
+    indptr = None if edges is None else edges.pattern.indptr.numpy()
+    counts = np.ones(len(nodes), int) if indptr is None else indptr[nodes + 1] - indptr[nodes] + 1
+    starts = np.unique((counts.cumsum() - counts) // max(int(most), 1), return_index=True)[1]
+    return map(slice, starts, [*starts[1:], len(nodes)])
+
+
+def _block(graph: Graph, nodes: np.ndarray, fanout: int) -> tuple[Edges, np.ndarray]:
+    (batch,) = NeighborLoader(graph, nodes, [fanout], len(nodes), shuffle=False, seed=0)
+    return batch.edges[0], batch.nodes.numpy()
+
+
+def _with_sources(graph: Graph, nodes: np.ndarray, piece: float) -> np.ndarray:
+    if 2 * len(nodes) > graph.n_nodes:  # finding the few that could be spared would cost more
+        return np.arange(graph.n_nodes)
+    reached = np.zeros(graph.n_nodes, bool)
+    for at in _pieces(graph.edges, nodes, piece / 64):
+        reached[_block(graph, nodes[at], -1)[1]] = True
+    return np.flatnonzero(reached)
+
+
+def _on(block: Edges | None, device: torch.device) -> Edges | None:
+    return None if block is None else block.to(device)

@@ -1,0 +1,124 @@
+"""Whether a network fits in memory with the whole graph, and the batches to train on if it does not."""
+
+import math
+from typing import Any, NamedTuple
+
+from edgewise.errors import InputError
+from edgewise.graph import Graph
+from edgewise.nn import LAYERS
+from edgewise.settings import Settings
+from edgewise.tasks import circumstances, ranks
+from edgewise.tasks.networks import Layer
+
+BATCH = 1024
+_USABLE = 0.75  # of the memory: the libraries, the tables and the labels take the rest
+_PREDICTING = 2e9  # the most that a prediction takes on the CPU, unless it is given `memory`
+_PER_EDGE = 56  # bytes: normalised weights, the transpose, and the sorts that make them
+_FANOUTS = {1: (25,), 2: (15, 10), 3: (10, 10, 5)}
+_STEPS, _FEWEST_EPOCHS = 2000, 5
+
+
+class Size(NamedTuple):
+    """What a pass of a network covers."""
+
+    nodes: int
+    edges: int
+    in_dim: int
+    out_dim: int
+
+    @classmethod
+    def of(cls, graph: Graph, in_dim: int, out_dim: int) -> "Size":
+        dense = graph.x is None or not graph.x.is_sparse_csr
+        stored = in_dim if dense else math.ceil(3 * len(graph.x.values()) / max(graph.n_nodes, 1))  # type: ignore[union-attr]
+        return cls(graph.n_nodes, len(graph.edges), stored, out_dim)
+
+
+def room() -> float:
+    """The bytes that a network's passes may take."""
+    return _USABLE * circumstances.current().free
+
+
+def room_to_predict() -> float:
+    settings = circumstances.current().settings
+    return room() if settings.memory or settings.device != "cpu" else min(room(), _PREDICTING)
+
+
+def need(settings: Settings, size: Size, training: bool) -> float:
+    """An estimate of the bytes that one pass takes. Training keeps every layer's rows for the gradients."""
+    s: Any = settings
+    hidden, terms = s.hidden or 0, 1 + (s.order or 0) * (s.model in ("cheb", "poly"))
+    kept = 2 * terms + (s.norm not in (None, "none")) + (s.residual not in (None, "none"))
+    stages = (s.layers or 1) + (s.encoder or 0) + (s.decoder or 0)
+    held = stages if training or s.jumping not in (None, "none") else 1
+    per_node = size.in_dim + hidden * kept * held + size.out_dim * (4 if training else 2)
+    per_edge = 4 * (s.heads or 0) + 5 * hidden * (s.model == "graphnet")
+    return 4 * size.nodes * per_node + size.edges * (_PER_EDGE + 4 * per_edge * (s.layers if training else 1))
+
+
+def is_sampled(settings: Settings) -> bool:
+    return bool(settings.fanout or settings.batch_size or settings.sampler)
+
+
+def hops_of(settings: Settings, layer: Layer | None) -> int | None:
+    """How far each layer reaches, if blocks can serve it."""
+    make = LAYERS.get(settings.model, layer)
+    return None if settings.virtual_node else getattr(getattr(make, "func", make), "hops", None)
+
+
+def fanout_for(layers: int) -> tuple[int, ...]:
+    return _FANOUTS.get(layers, (3,) * layers)
+
+
+def sized(
+    settings: Settings,
+    graph: Graph,
+    in_dim: int,
+    out_dim: int,
+    layer: Layer | None = None,
+    walks: bool = False,
+) -> Settings:
+    """Completed `settings`, with batches if the whole graph would not fit or the fit is distributed.
+
+    Layers that blocks cannot serve get random-walk subgraphs if the task has those (`walks`).
+    """
+    size, hops = Size.of(graph, in_dim, out_dim), hops_of(settings, layer)
+    whole = need(settings, size, training=True)
+    if is_sampled(settings) or (whole <= room() and ranks.place()[1] == 1):
+        return settings
+    if settings.label_inputs or settings.consistency or settings.model == "spectral":
+        what = "This model trains on the whole graph alone"
+        if ranks.place()[1] > 1:
+            raise InputError(f"{what}, so its fit cannot be distributed. Choose another, such as sage.")
+        raise InputError(
+            f"{what}, which takes about {whole / _USABLE / 1e9:.2g} GB. Allow that with --memory, "
+            "or choose a model that trains on samples, such as sage."
+        )
+    assert settings.layers is not None
+    fanout = (0,) * settings.layers if hops == 0 else _FANOUTS.get(settings.layers) if hops else None
+    if fanout is None and not walks:
+        return settings
+    reached = math.prod(k + 1 for k in fanout or (31,))
+    per_seed = need(settings, size._replace(nodes=reached, edges=reached), training=True)
+    batch = 2 ** int(math.log2(min(max(room() / 2 / per_seed, 64), BATCH)))
+    return settings.replace(fanout=fanout, batch_size=batch, sampler=None if fanout else "walks")
+
+
+def shortened(given: Settings, settings: Settings, rows: int) -> Settings:
+    """A recipe counts on one step an epoch. Where `sized` made that many steps, fewer epochs do."""
+    if is_sampled(given) or not settings.batch_size or not settings.epochs or not settings.lr:
+        return settings
+    steps = math.ceil(rows / settings.batch_size)
+    epochs = min(settings.epochs, max(math.ceil(_STEPS / max(steps, 1)), _FEWEST_EPOCHS))
+    patience = settings.patience and max(settings.patience * epochs // settings.epochs, 3)
+    return settings.replace(epochs=given.epochs or epochs, patience=given.patience or patience)
+
+
+def describe(settings: Settings) -> str:
+    """How a network was trained, to end a sentence."""
+    if not is_sampled(settings):
+        return "on the whole graph"
+    parts = {"clusters": "in clusters", "walks": "with random walks from them"}.get(settings.sampler or "")
+    if parts is None:
+        fanout = ",".join(map(str, settings.fanout or ()))
+        parts = f"with sampled neighbours (fan-out {fanout})" if fanout else "with all their neighbours"
+    return f"on batches of {settings.batch_size or BATCH:,} {parts}"
