@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -30,3 +31,33 @@ def no_publishers(monkeypatch, tmp_path):
     if importlib.util.find_spec("polars"):  # the kernel and layer tests also run without it
         monkeypatch.setattr("edgewise.io.named.PUBLISHERS", {})
     monkeypatch.setenv("EDGEWISE_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def triton_kernels(monkeypatch):
+    """Tensors on the CPU go through the Triton kernels: on the GPU if there is one, or else interpreted."""
+    pytest.importorskip("triton")
+    from cuda_stand_ins import for_cpu_tensors
+
+    monkeypatch.setattr("edgewise.sparse.cuda.pieces.SHORTEST", 4)  # so that tiny graphs have hubs
+    with for_cpu_tensors() as kernels:
+        yield kernels
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """`cuda` works: it is the GPU if there is one, or else the `PretendGPU` that this yields."""
+    if torch.cuda.is_available():
+        yield None
+    else:
+        from pretend_gpu import PretendGPU
+
+        monkeypatch.setenv("EDGEWISE_CUDA", "none")
+        with PretendGPU().installed(monkeypatch) as pretend:
+            yield pretend
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "triton: runs or compiles the Triton kernels")
+    if not torch.cuda.is_available():
+        os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import

@@ -1,4 +1,4 @@
-"""What `Edges` accept, and each method against its dense form, on both back ends."""
+"""What `Edges` accept, and each method against its dense form, on every back end."""
 
 import contextlib
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
@@ -16,10 +16,17 @@ from edgewise.sparse.checks import csr_tensor
 from graphs import any_edges, dense, normal, random_edges, undirected
 
 
-@pytest.fixture(params=["tuned", "reference"])
-def both(request):
+@pytest.fixture(params=["tuned", "reference", pytest.param("triton", marks=pytest.mark.triton)])
+def interpreted(request):
+    """Selects each back end in turn, and says whether it is Triton's interpreter, which gets less work."""
+    if request.param == "triton":
+        request.getfixturevalue("triton_kernels")
     with ew.sparse.use_reference() if request.param == "reference" else contextlib.nullcontext():
-        yield
+        yield request.param == "triton" and not torch.cuda.is_available()
+
+
+def holds(check, interpreted, *strategies):
+    settings(max_examples=10 if interpreted else 40)(given(*strategies)(check))()
 
 
 @pytest.mark.parametrize(
@@ -55,28 +62,36 @@ def test_a_matrix_gives_the_edges_that_multiply_like_it():
     assert_close(ew.Edges.from_matrix(matrix).sum(x), torch.from_numpy(matrix @ x.numpy()))
 
 
-@given(any_edges, st.sampled_from([0, 1, 3, 8]))
-def test_reductions_match_the_dense_matrix(both, edges, width):
+def test_reductions_match_the_dense_matrix(interpreted):
+    holds(check_reductions, interpreted, any_edges, st.sampled_from([0, 1, 3, 8]))
+
+
+def check_reductions(edges, width):
     A, x = dense(edges), normal(edges.n_src, width)
     assert_close(edges.sum(x), A @ x)
     assert_close(edges.mean(x), (A / A.sum(1, keepdim=True)).nan_to_num() @ x)
     assert_close(edges.degree().double(), A.sum(1))
     assert_close(dense(edges.reversed()), A.T)
     assert_close(edges.reduce(edges.at_src(x)), A @ x)
+    largest, smallest = edges.unweighted().max(x), edges.unweighted().min(x)
     for i, row in enumerate(A):
         neighbors = x[row > 0] if row.any() else x.new_zeros(1, width)
-        assert_close(edges.unweighted().max(x)[i], neighbors.amax(0))
-        assert_close(edges.unweighted().min(x)[i], neighbors.amin(0))
+        assert_close(largest[i], neighbors.amax(0))
+        assert_close(smallest[i], neighbors.amin(0))
 
 
-@given(any_edges)
-def test_values_per_edge_match_indexing(both, edges):
+def test_values_per_edge_match_indexing(interpreted):
+    holds(check_values_per_edge, interpreted, any_edges)
+
+
+def check_values_per_edge(edges):
     a, b = normal(edges.n_src, 2, 3), normal(edges.n_dst, 2, 3, seed=2)
     scores = edges.dot(a, b)
     assert_close(scores, (a[edges.src] * b[edges.dst]).sum(2))
     assert_close(edges.at_dst(b), b[edges.dst])
+    weights = edges.softmax(scores)
     for i in range(edges.n_dst):
-        assert_close(edges.softmax(scores)[edges.dst == i], scores[edges.dst == i].softmax(0))
+        assert_close(weights[edges.dst == i], scores[edges.dst == i].softmax(0))
 
 
 OPERATIONS = {
@@ -91,29 +106,29 @@ OPERATIONS = {
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_first_and_second_gradients_match_finite_differences(both, name):
+def test_first_and_second_gradients_match_finite_differences(interpreted, name):
     (operation, *shapes), edges = OPERATIONS[name], random_edges(6)
     inputs = [normal(*shape, seed=k).requires_grad_() for k, shape in enumerate(shapes)]
-    assert gradcheck(lambda *xs: operation(edges, *xs), inputs)
+    assert gradcheck(lambda *xs: operation(edges, *xs), inputs, fast_mode=interpreted)
     assert gradgradcheck(lambda *xs: operation(edges, *xs), inputs, fast_mode=True)
 
 
 @pytest.mark.parametrize("values", [[0.0, -1.0, -2.0], [3.0, 3.0, 3.0]])
-def test_the_gradient_of_a_maximum_sums_to_one(both, values):
+def test_the_gradient_of_a_maximum_sums_to_one(interpreted, values):
     x = torch.tensor(values, dtype=torch.float64)[:, None].requires_grad_()
     ew.Edges.from_pairs([0, 1, 2], [0, 0, 0], (3, 1)).max(x).sum().backward()
     assert x.grad.sum() == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_a_hubs_mean_of_ones_is_one_in_half_precision(both, dtype):
-    n = 100_000
+def test_a_hubs_mean_of_ones_is_one_in_half_precision(interpreted, dtype):
+    n = 3000 if interpreted else 100_000
     mean = ew.Edges.from_pairs(np.arange(n), np.zeros(n), (n, 1)).mean(torch.ones(n, 2, dtype=dtype))
     assert mean.dtype == dtype
     assert mean.tolist() == [[1, 1]]
 
 
-def test_huge_scores_stay_finite_and_a_masked_row_gives_zeros(both):
+def test_huge_scores_stay_finite_and_a_masked_row_gives_zeros(interpreted):
     edges = ew.Edges.from_pairs([0] * 6, [0, 0, 1, 1, 2, 2], 3)
     scores = torch.tensor([1e30, -1e30, -np.inf, -np.inf, np.inf, 0], requires_grad=True)
     weights = edges.softmax(scores)

@@ -3,8 +3,8 @@ from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
 from edgewise.sparse import Edges
+from edgewise.sparse.attend import Scores, additive, attend
 from edgewise.sparse.checks import head_width
-from edgewise.sparse.dropout import dropout
 from edgewise.sparse.linear import linear
 
 
@@ -30,16 +30,14 @@ class GAT(nn.Module):
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         h, edges = self.linear(x), edges.with_self_loops()
-        α = dropout(self._weights(h, edges), self.attention_dropout, self.training)
-        return edges.unweighted().sum(h, α, onto=self.bias)
+        return attend(edges, self._scores(h), h, self.attention_dropout * self.training, onto=self.bias)
 
     def attention(self, x: Tensor, edges: Edges) -> tuple[Edges, Tensor]:
         """The edges with their self-loops, and the attention that each gets from each head."""
         edges = edges.with_self_loops()
-        return edges, self._weights(self.linear(x), edges)
+        return edges, self._scores(self.linear(x)).attention(edges)
 
-    def _weights(self, h: Tensor, edges: Edges) -> Tensor:
+    def _scores(self, h: Tensor) -> Scores:
         # One product with a block-diagonal matrix scores both ends for every head.
         blocks = torch.diag_embed(self.a.mT, dim1=0, dim2=3).transpose(1, 2).flatten(2).flatten(0, 1)
-        at_src, at_dst = linear(h, blocks).chunk(2, dim=1)
-        return edges.additive_attention(at_src, at_dst)
+        return additive(*linear(h, blocks).chunk(2, dim=1))

@@ -3,8 +3,8 @@ from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
 from edgewise.sparse import Edges
+from edgewise.sparse.attend import Scores, attend, rectified
 from edgewise.sparse.checks import head_width
-from edgewise.sparse.dropout import dropout
 
 
 class GATv2(nn.Module):
@@ -30,13 +30,12 @@ class GATv2(nn.Module):
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         h, edges = self.src(x), edges.with_self_loops()
-        α = dropout(self._weights(x, h, edges), self.attention_dropout, self.training)
-        return edges.unweighted().sum(h, α, onto=self.bias)
+        return attend(edges, self._scores(x, h, edges), h, self.attention_dropout * self.training, self.bias)
 
     def attention(self, x: Tensor, edges: Edges) -> tuple[Edges, Tensor]:
         """The edges with their self-loops, and the attention that each gets from each head."""
         edges = edges.with_self_loops()
-        return edges, self._weights(x, self.src(x), edges)
+        return edges, self._scores(x, self.src(x), edges).attention(edges)
 
-    def _weights(self, x: Tensor, h: Tensor, edges: Edges) -> Tensor:
-        return edges.attention(edges.rectified_scores(h, self.dst(x, edges), self.a, self.edge))
+    def _scores(self, x: Tensor, h: Tensor, edges: Edges) -> Scores:
+        return rectified(h, self.dst(x, edges), self.a, self.edge)

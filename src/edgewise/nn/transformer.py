@@ -3,6 +3,7 @@ from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
 from edgewise.sparse import Edges
+from edgewise.sparse.attend import Scores, attend, scaled_dot
 from edgewise.sparse.checks import head_width
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.linear import linear
@@ -38,22 +39,29 @@ class Transformer(nn.Module):
         self.edge = glorot(edge_dim, out_dim) if edge_dim else None
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        α = dropout(self.attention(x, edges)[1], self.attention_dropout, self.training)
-        edges = edges.unweighted()
-        out = edges.sum(self.value(x), α, onto=None if self.own is None else self.own(x, edges))
+        p = self.attention_dropout * self.training
         if self.edge is None:
-            return out
+            return attend(edges, self._scores(x, edges), self.value(x), p, onto=self._own(x, edges))
+        α, edges = dropout(self.attention(x, edges)[1], p), edges.unweighted()
+        out = edges.sum(self.value(x), α, onto=self._own(x, edges))
         e = edges.features_of_width(len(self.edge)).to(self.edge.dtype)
         pooled = concatenate([edges.incoming().sum(e, head) for head in α.unbind(1)], 1)
         return linear(pooled, torch.block_diag(*self.edge.split(self.d, 1)), out)
 
     def attention(self, x: Tensor, edges: Edges) -> tuple[Edges, Tensor]:
         """The edges, and the attention that each gets from each head."""
+        of_nodes = self._scores(x, edges)
+        if self.edge is None:
+            return edges, of_nodes.attention(edges)
+        q, e = of_nodes.queries, edges.features_of_width(len(self.edge)).to(of_nodes.queries.dtype)
+        scores = of_nodes.products(edges)
+        asked = linear(q, torch.block_diag(*self.edge.T.split(self.d))).split(len(self.edge), 1)
+        of_edges = concatenate([edges.incoming().dot(e, head)[:, None] for head in asked], 1)
+        return edges, edges.attention(blend(self.d**-0.5, blend(1, scores, 1, of_edges)))
+
+    def _scores(self, x: Tensor, edges: Edges) -> Scores:
         q, k = self.query(x, edges), self.key(x)
-        scores = edges.dot(k.unflatten(1, (self.heads, self.d)), q.unflatten(1, (self.heads, self.d)))
-        if self.edge is not None:
-            e = edges.features_of_width(len(self.edge)).to(q.dtype)
-            asked = linear(q, torch.block_diag(*self.edge.T.split(self.d))).split(len(self.edge), 1)
-            of_edges = concatenate([edges.incoming().dot(e, head)[:, None] for head in asked], 1)
-            scores = blend(1, scores, 1, of_edges)
-        return edges, edges.attention(blend(self.d**-0.5, scores))
+        return scaled_dot(k, q, self.heads)
+
+    def _own(self, x: Tensor, edges: Edges) -> Tensor | None:
+        return None if self.own is None else self.own(x, edges)
