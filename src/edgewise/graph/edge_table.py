@@ -109,6 +109,11 @@ class EdgeTable:
             return self._into(range(n), None, kinds)
         return _stacked((self._into(nodes, rows, kinds) for nodes, rows in self._runs()), n, 2 * len(self))
 
+    def kind_counts(self) -> np.ndarray:
+        """The number of rows of each kind."""
+        kind = np.broadcast_to(0, len(self)) if self.kind is None else self.kind
+        return parts.counted(kind, max(len(self.kinds), int(kind.max(initial=0)) + 1))
+
     def message_kinds(self, directed: bool) -> int:
         """The number of kinds in the message graph."""
         return max(len(self.kinds), 1) * (2 if directed else 1)
@@ -116,9 +121,7 @@ class EdgeTable:
     def _runs(self) -> Iterator[tuple[range, list[np.ndarray]]]:
         """Runs of nodes that get about a part's messages, with the rows that end and that start there."""
         n, ends = self.n_nodes, (self.dst, self.src)
-        counts = sum(
-            np.bincount(end[span], minlength=n) for end in ends for span in parts.spans(len(self), least=n)
-        )
+        counts = parts.counted(self.src, n) + parts.counted(self.dst, n)
         _, firsts, run_of = np.unique((np.cumsum(counts) - counts) // parts.CELLS, True, True)
         run_of = run_of.astype(np.min_scalar_type(len(firsts)))  # which NumPy sorts by radix
         grouped = [_grouped(end, run_of, len(firsts)) for end in ends]

@@ -38,6 +38,12 @@ def by_parts(function: Callable[..., np.ndarray], *arrays: Any, width: int = 1) 
     return joined((function(*(array[span] for array in arrays)) for span in spans(n, width)), n)
 
 
+def counted(numbers: np.ndarray, n: int) -> np.ndarray:
+    """How often each number below `n` comes."""
+    each = (np.bincount(numbers[span], minlength=n) for span in spans(len(numbers), least=n))
+    return sum(each, np.zeros(n, np.int64))
+
+
 def edge_blocks(edges: Edges) -> Iterator[Edges]:
     """The edges into each run of destinations in turn, with their weights. A small graph is one run."""
     if len(edges) <= CELLS:

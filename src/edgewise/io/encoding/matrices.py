@@ -1,5 +1,6 @@
 """Encoding features that came as a matrix. A sparse one stays sparse."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,12 @@ import torch
 from torch import Tensor
 
 from edgewise.errors import InputError
+from edgewise.graph.parts import spans
 from edgewise.io.encoding.saved import require
 from edgewise.io.encoding.scaling import Scaler
+from edgewise.memory import roomy
 from edgewise.sparse.checks import as_features, csr_tensor
-from edgewise.sparse.features import densified
+from edgewise.sparse.features import densified, take_rows
 
 BAG_WIDTH, BAG_DENSITY, BAG_RANGE = 50, 0.4, 1000
 
@@ -87,13 +90,34 @@ def side_by_side(blocks: list[Tensor], dense: bool) -> Tensor:
     return as_features(hstack(parts, format="csr"))
 
 
+def filled(blocks: Iterable[Tensor], n: int, width: int) -> Tensor:
+    """The blocks as one dense float32 matrix of this shape. They are taken one at a time."""
+    whole, end = None, 0
+    for block in blocks:
+        if block.shape[1] == width and block.layout == torch.strided:
+            return block
+        whole = torch.from_numpy(roomy((n, width))) if whole is None else whole
+        for span in spans(n, block.shape[1]):
+            part = (
+                block[span]
+                if block.layout == torch.strided
+                else take_rows(block, torch.arange(span.start, span.stop))
+            )
+            whole[span, end : end + block.shape[1]] = densified(part)
+        end += block.shape[1]
+    assert whole is not None
+    return whole
+
+
 def _is_bag(x: Tensor) -> bool:
     """Whether `x` is wide, mostly zero, and otherwise positive and of one order of size."""
     stored = _array(x if x.layout == torch.strided else x.values())
     count = np.count_nonzero(stored)
     if x.shape[1] < BAG_WIDTH or not 0 < count <= BAG_DENSITY * x.shape[0] * x.shape[1]:
         return False
-    values = stored[stored != 0]
+    if stored.min() < 0:
+        return False
+    values = stored[stored != 0].astype(np.float64 if x.dtype == torch.float64 else np.float32, copy=False)
     return bool(values.min() > 0 and values.max() / BAG_RANGE <= np.median(values[:: count // 10_000 + 1]))
 
 
@@ -111,7 +135,7 @@ def _sparse(x: Tensor) -> Tensor:
 
 
 def _array(x: Tensor) -> np.ndarray:
-    return (x if x.dtype == torch.float64 else x.float()).numpy()
+    return (x.float() if x.dtype == torch.bfloat16 else x).numpy()
 
 
 def _values(x: Tensor) -> np.ndarray:

@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from edgewise.io.encoding.saved import require
+from edgewise.memory import roomy
 
 SAMPLE_ROWS = 50_000
-BLOCK_CELLS = 2**20
+BLOCK_CELLS = 2**16  # a block and its copies stay in the cache
 LINEAR_RANGE = 3.0
 NORMAL_IQR = 1.349
 LARGEST = 1e150  # squares of anything larger overflow
@@ -63,7 +64,7 @@ class Scaler:
         return len(self.scale) + len(self.gaps)
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        result = np.empty((len(matrix), self.width), np.float32)
+        result = roomy((len(matrix), self.width))
         centre, scale, knee = np.array([self.centre, self.scale, self.knee])
         for block in _blocks(matrix):
             values = _finite(matrix[block])

@@ -1,8 +1,9 @@
 """`Schema`: how a graph's columns, matrices and edge kinds become a model's input."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,10 @@ import torch
 from torch import Tensor
 
 from edgewise.errors import EdgewiseWarning, InputError, unknown
-from edgewise.graph import EdgeTable, Graph
+from edgewise.graph import EdgeTable, Graph, parts
 from edgewise.io.encoding import saved, structure
-from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Words, fit_column, recognised
-from edgewise.io.encoding.matrices import DenseMatrix, SparseMatrix, fit_matrix, side_by_side
+from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Vocabulary, Words, fit_column, recognised
+from edgewise.io.encoding.matrices import DenseMatrix, SparseMatrix, filled, fit_matrix, side_by_side
 from edgewise.io.encoding.scaling import Scaler
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.roles import READING, feature_kinds
@@ -22,6 +23,7 @@ from edgewise.io.tables.table import count
 from edgewise.io.tables.values import as_kind
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features
+from edgewise.sparse.features import densified
 
 SCALINGS = ("auto", "rows", "standard", "none")
 DENSE_WIDTH = 256
@@ -109,7 +111,7 @@ class Schema:
             edge_matrix=edge_matrix,
             edge_columns=edge_columns,
             edge_kinds=graph.rows.kinds if kinded else (),
-            usual_kind=int(np.bincount(np.asarray(graph.rows.kind), minlength=1).argmax()) if kinded else 0,
+            usual_kind=int(graph.rows.kind_counts().argmax()) if kinded else 0,
             directed=graph.directed and listed,
             weighted=weighted,
             reading=_reading(graph, (*columns, *edge_columns)),
@@ -130,8 +132,8 @@ class Schema:
 
     @property
     def width(self) -> int:
-        parts = self.matrix, *self.columns, self.profile
-        return sum(part.width for part in parts if part) + len(self.types) + self.positions
+        sources = self.matrix, *self.columns, self.profile
+        return sum(part.width for part in sources if part) + len(self.types) + self.positions
 
     @property
     def edge_width(self) -> int:
@@ -150,14 +152,11 @@ class Schema:
     def apply(self, graph: Graph) -> Graph:
         """`graph` with float32 features in `x`, and its edges encoded like the fitted ones."""
         graph = self._with_edges(graph)
-        blocks = [self.matrix.encode(graph.x, "features")] if self.matrix else []
-        blocks += self._encode(self.columns, graph, "node")
-        if self.types:
-            blocks.append(self._type_features(graph))
-        blocks += self._from_edges(graph)
-        bags = sum(block.shape[1] for block in blocks if block.layout != torch.strided)
+        bags = sum(column.width for column in self.columns if isinstance(column, Vocabulary))
         sparse = isinstance(self.matrix, SparseMatrix) or any(isinstance(c, Words) for c in self.columns)
-        return graph.with_features(side_by_side(blocks, dense=not sparse and bags <= DENSE_WIDTH))
+        if sparse or bags > DENSE_WIDTH:
+            return graph.with_features(side_by_side([*self._blocks(graph, dense=False)], dense=False))
+        return graph.with_features(filled(self._blocks(graph, dense=True), graph.n_nodes, self.width))
 
     def restricted(self, encoded: Graph, rows: np.ndarray) -> Graph:
         """A graph that `apply` gave, as if it had these edge rows alone: in its features too."""
@@ -191,9 +190,19 @@ class Schema:
     def from_dict(cls, values: Any) -> Self:
         return saved.load(cls, values)
 
-    def _encode(self, encoders: tuple[Encoder, ...], graph: Graph, level: str) -> list[Tensor]:
+    def _blocks(self, graph: Graph, dense: bool) -> Iterator[Tensor]:
+        if self.matrix:
+            yield self.matrix.encode(graph.x, "features")
+        yield from self._encode(self.columns, graph, "node", dense)
+        if self.types:
+            yield self._type_features(graph)
+        yield from self._from_edges(graph)
+
+    def _encode(
+        self, encoders: tuple[Encoder, ...], graph: Graph, level: str, dense: bool
+    ) -> Iterator[Tensor]:
         if not encoders:
-            return []
+            return
         table, options = graph.table(level), ReadOptions(**self.read_options)
         present = set(table.columns)
         found = {c.name: c.name if c.name in present else names.find(c.name, present) for c in encoders}
@@ -207,7 +216,9 @@ class Schema:
                     else "Add it to the edge table."
                 )
             )
-        return [c.encode(as_kind(table[found[c.name] or c.name], c.kind, options)) for c in encoders]
+        for encoder in encoders:
+            column = as_kind(table[found[encoder.name] or encoder.name], encoder.kind, options)
+            yield _encoded_in_parts(encoder, column) if dense else encoder.encode(column)
 
     def _from_edges(self, graph: Graph) -> list[Tensor]:
         blocks = [torch.from_numpy(self.profile(structure.degree_profile(graph)))] if self.profile else []
@@ -230,21 +241,23 @@ class Schema:
         if self.weighted and edges.weight is None and len(edges):
             raise InputError("The model was fitted with edge weights, and this data has none. Use --weight.")
         exact = not isinstance(edges, EdgeTable)
-        plain = edges.features is None and edges.kind is None and not self.edge_width and not self.edge_kinds
+        plain = edges.features is None and not self.edge_width
+        kinds = None if edges.kind is None else () if exact else graph.rows.kinds
         if (
             plain
+            and kinds == (self.edge_kinds or None)
             and self.weighted == (edges.weight is not None)
             and (graph.directed and not exact) == self.directed
         ):
             return graph
         rows = graph.rows
-        blocks = self._encode(self.edge_columns, graph, "edge")
+        blocks = self._encode(self.edge_columns, graph, "edge", dense=True)
         if self.edge_matrix:
-            given = None if rows.features is None else torch.tensor(rows.features)
-            blocks.insert(0, self.edge_matrix.encode(given, "edge features"))
+            given = None if rows.features is None else as_features(rows.features)
+            blocks = chain([self.edge_matrix.encode(given, "edge features")], blocks)
         rows = replace(
             rows,
-            features=side_by_side(blocks, dense=True).numpy() if blocks else None,
+            features=filled(blocks, len(rows), self.edge_width).numpy() if self.edge_width else None,
             weight=rows.weight if self.weighted else None,
             kind=self._edge_kinds(rows),
             kinds=self.edge_kinds,
@@ -264,7 +277,7 @@ class Schema:
                 )
             return np.zeros(len(rows), np.int32)
         given, fitted = (pl.Series(kinds, dtype=pl.String) for kinds in (rows.kinds, self.edge_kinds))
-        kind = recognised(given, fitted).astype(np.int32)[rows.kind]
+        kind = parts.by_parts(recognised(given, fitted).astype(np.int32).take, rows.kind)
         if not (new := kind < 0).any():
             return kind
         unseen = given.gather(np.unique(rows.kind[new]))
@@ -296,6 +309,13 @@ def _reading(graph: Graph, encoders: tuple[Encoder, ...]) -> dict[str, Any]:
     }
 
 
+def _encoded_in_parts(encoder: Encoder, column: pl.Series) -> Tensor:
+    encoded = parts.by_parts(
+        lambda part: densified(encoder.encode(part)).numpy(), column, width=encoder.width
+    )
+    return torch.from_numpy(encoded)
+
+
 def _for_columns(scaling: str) -> str:
     return "auto" if scaling == "rows" else scaling
 
@@ -314,5 +334,5 @@ def _has_bare_nodes(graph: Graph, columns: tuple[Encoder, ...]) -> bool:
     if not columns:
         return True
     table = graph.table("node")
-    filled = table.select(pl.any_horizontal(table[c.name].is_not_null() for c in columns)).to_series()
-    return any(not filled[nodes.start : nodes.stop].any() for nodes in graph.types.values())
+    valued = table.select(pl.any_horizontal(table[c.name].is_not_null() for c in columns)).to_series()
+    return any(not valued[nodes.start : nodes.stop].any() for nodes in graph.types.values())

@@ -1,7 +1,6 @@
 """What stands between a damaged or hostile file and the process."""
 
 import gzip
-import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ MAX_RATIO = 500
 # And for a table in which nearly every cell is blank.
 FREE_CELLS = 20_000_000
 CELLS_PER_VALUE = 50
+BLOCK_BYTES = 2**25
 
 
 @contextmanager
@@ -78,11 +78,15 @@ def open_zip(path: Path) -> zipfile.ZipFile:
 
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if it is gzipped."""
-    data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    unpacked = io.BytesIO()
-    with gzip.open(io.BytesIO(data)) as file:
-        while unpacked.write(file.read(2**22)):
-            check_unpacked(unpacked.tell(), len(data))
-    return unpacked.getvalue()
+    return b"".join(read_blocks(path, BLOCK_BYTES))
+
+
+def read_blocks(path: Path, size: int) -> Iterator[bytes]:
+    """The same in blocks of this size."""
+    with path.open("rb") as raw:
+        packed = raw.peek(2).startswith(b"\x1f\x8b")
+        with gzip.open(raw) if packed else raw as file:
+            while block := file.read(size):
+                if packed:
+                    check_unpacked(file.tell(), path.stat().st_size)
+                yield block

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from edgewise.errors import InputError
 from edgewise.graph import Graph, statistics
 from edgewise.io.encoding import Schema
@@ -46,7 +44,7 @@ def inspect(
     except InputError as error:
         encoding, encoded = [], 0
         found.insert(0, f"The features cannot be encoded. {error}")
-    kinds = np.bincount(rows.kind, minlength=len(rows.kinds)).tolist() if rows.kind is not None else []
+    kinds = rows.kind_counts().tolist() if rows.kind is not None else []
     return Inspection(
         graph=graph,
         name=graph.name,

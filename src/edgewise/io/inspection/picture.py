@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,10 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from edgewise.errors import InputError
 from edgewise.files import replacing
-from edgewise.graph import Graph, statistics
+from edgewise.graph import EdgeTable, Graph, statistics
 from edgewise.io.inspection.report import Inspection
 from edgewise.io.tables.kinds import labels
 
@@ -25,6 +24,8 @@ MAX_NODES = 400
 MAX_GRAPHS = 9
 BLUE, GREY = "#1f77b4", "#b8b8b8"
 COLORS = [color for i, color in enumerate(colormaps["tab10"](range(10))) if i != 7]  # grey is for the rest
+
+Neighbours = Callable[[int], np.ndarray]
 
 
 def draw(report: Inspection) -> Figure:
@@ -35,7 +36,7 @@ def draw(report: Inspection) -> Figure:
         figure = Figure((12, 6.5), layout="constrained")
         axes = figure.subplot_mosaic([["graph", "degrees"], ["graph", "labels"]], width_ratios=[3, 2])
         figure.suptitle(f"{report.name[:60]}: {report.nodes:,} nodes, {report.edges:,} edges", weight="bold")
-        _drawing(axes["graph"], report, pairs, degrees)
+        _drawing(axes["graph"], report, degrees)
         _degrees(axes["degrees"], degrees)
         _labels(axes["labels"], report, pairs)
     return figure
@@ -53,14 +54,17 @@ def save(figure: Figure, path: str | os.PathLike[str]) -> None:
         figure.savefig(scratch, dpi=130)
 
 
-def _drawing(axes: Any, report: Inspection, pairs: np.ndarray, degrees: np.ndarray) -> None:
-    graph = report.graph
-    pieces, title = _pieces(graph, pairs, degrees)
+def _drawing(axes: Any, report: Inspection, degrees: np.ndarray) -> None:
+    graph, neighbours = report.graph, _neighbours(report.graph)
+    pieces, title = _pieces(graph, neighbours, degrees)
     colors, columns = _colors(report), int(np.ceil(np.sqrt(len(pieces))))
     size = np.clip(6000 / max(sum(map(len, pieces)), 1), 14, 90)
     for number, nodes in enumerate(pieces):
         network = nx.empty_graph(nodes.tolist())
-        network.add_edges_from(pairs[:, np.isin(pairs, nodes).all(0)].T.tolist())
+        for node in nodes.tolist():
+            network.add_edges_from(
+                (node, j) for j in np.intersect1d(neighbours(node), nodes).tolist() if j > node
+            )
         small = 0 < len(nodes) <= MAX_NODES // 3 and nx.is_connected(network)
         at = nx.kamada_kawai_layout(network) if small else nx.spring_layout(network, seed=0)
         at = {
@@ -77,15 +81,24 @@ def _drawing(axes: Any, report: Inspection, pairs: np.ndarray, degrees: np.ndarr
     axes.set_axis_off()
 
 
-def _pieces(graph: Graph, pairs: np.ndarray, degrees: np.ndarray) -> tuple[list[np.ndarray], str]:
+def _neighbours(graph: Graph) -> Neighbours:
+    """In either direction."""
+    both_ways = graph.edges if isinstance(graph.structure, EdgeTable) else graph.rows.messages()
+    starts, others = both_ways.pattern.indptr.numpy(), both_ways.pattern.src.numpy()
+    return lambda node: others[starts[node] : starts[node + 1]]
+
+
+def _pieces(graph: Graph, neighbours: Neighbours, degrees: np.ndarray) -> tuple[list[np.ndarray], str]:
     """The nodes to draw, for each graph that is shown."""
     n = graph.n_nodes
     if graph.offsets is None and n <= MAX_NODES:
         return [np.arange(n)], "The whole graph"
-    matrix = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(n, n)).tocsr()
 
     def around(start: int, limit: int) -> np.ndarray:
-        return breadth_first_order(matrix, start, directed=False, return_predecessors=False)[:limit]
+        reached = [start]
+        for node in reached:
+            reached += np.setdiff1d(neighbours(node), reached)[: limit - len(reached)].tolist()
+        return np.array(reached)
 
     if graph.offsets is None:
         # From a well-connected node, but not the hub, whose neighbours alone could fill the picture.

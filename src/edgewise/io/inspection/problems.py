@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from edgewise.graph import EdgeTable, Graph
+from edgewise.graph.parts import spans
 from edgewise.graph.statistics import RowCounts, count_rows
 from edgewise.io.encoding import giveaways
 from edgewise.io.formats.parts import node_ids
@@ -65,7 +66,9 @@ def _repeats(rows: EdgeTable, counts: RowCounts) -> Iterator[str]:
 def in_values(graph: Graph) -> Iterator[str]:
     if graph.x is not None:
         values = graph.x if graph.x.layout == torch.strided else graph.x.values()
-        if bad := int((~values.isfinite()).sum()):
+        if bad := sum(
+            int((~values[span].isfinite()).sum()) for span in spans(len(values), values[:1].numel())
+        ):
             yield f"Blank or infinite entries in the feature matrix: {bad:,}. They are imputed."
     for level in "node", "edge":
         columns = [graph.table(level)[name] for name in feature_kinds(graph, level)]

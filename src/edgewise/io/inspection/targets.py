@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError, unknown
-from edgewise.graph import Graph, statistics
+from edgewise.graph import Graph, parts, statistics
 from edgewise.io.encoding import Target, known
 from edgewise.io.tables import names
 from edgewise.io.tables.kinds import labels
@@ -74,7 +74,8 @@ def summary(graph: Graph, name: str, pairs: np.ndarray) -> TargetSummary:
         return replace(counted, range=spread, correlation=statistics.assortativity(pairs, numbers))
     if kind == "labels":
         lists = column.cast(pl.List(pl.String)).list.unique()
-        alike = _overlap(lists, pairs[:, filled[pairs].all(0)])
+        some = pairs[:, :: pairs.shape[1] // parts.CELLS + 1]
+        alike = _overlap(lists, some[:, filled[some].all(0)])
         values = lists.explode(empty_as_null=True)
     else:
         alike, values = statistics.homophily(pairs, class_numbers(column)), labels(column)

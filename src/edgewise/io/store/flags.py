@@ -57,7 +57,9 @@ def _holds(graph: Graph, name: str, value: Any, converted_with: Any, lenient: bo
         return set(value) <= {*(stored or ()), *(converted_with or ())} or (
             lenient and name == "column_kinds"
         )
-    if value in (stored, converted_with) or (name in _COLUMNS and names.find(value, [stored or "none"])):
+    if value in (stored, converted_with) or (
+        name in _COLUMNS and names.find(value, _columns(stored or "none"))
+    ):
         return True
     if not lenient or name not in READING:
         return False

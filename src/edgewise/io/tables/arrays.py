@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from edgewise.errors import InputError
+from edgewise.graph.parts import by_parts
 from edgewise.io.formats import mtx
 from edgewise.io.formats.guards import check_claim, open_zip, read_bytes
 
@@ -14,7 +15,8 @@ SUFFIXES = (".npy", ".npz", ".mtx", ".mm")
 
 def read_matrix(path: Path, suffix: str) -> Any:
     if suffix == ".npy":
-        return np.array(np.lib.format.open_memmap(path, "r"))  # which checks the shape against the file
+        mapped = np.lib.format.open_memmap(path, "r")  # which checks the shape against the file
+        return by_parts(np.asarray, mapped) if mapped.ndim else np.array(mapped)
     return _archived(path) if suffix == ".npz" else mtx.parsed(read_bytes(path))
 
 

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
+from edgewise.graph.parts import by_parts, joined
 from edgewise.io.tables import adjacency, ids, names, nodes
 from edgewise.io.tables.collection import collected, graph_column
-from edgewise.io.tables.edges import BLANK_KIND, ROLES, Attributes, numbered_kinds
+from edgewise.io.tables.edges import BLANK_KIND, ROLES, Attributes, named_kinds, numbered_kinds
 from edgewise.io.tables.ends import PLAIN, Pair, Side, end_columns, end_types, owner
 from edgewise.io.tables.features import Features, aligned, load_features
 from edgewise.io.tables.nodes import Keyed
@@ -262,35 +264,35 @@ def _rows(relations: list[Relation], coded: list[list[End]], every: Nodes) -> tu
                     f"left out {count(len(dropped), 'row')} with a blank end, the first being row "
                     f"{dropped[0]}."
                 )
-            table, src, dst = table.where(pl.Series(whole)), src[whole], dst[whole]
+            table = table.where(pl.Series(whole))
+            src, dst = (by_parts(np.compress, whole, end) for end in (src, dst))
         part = Attributes.of(table, {*relation.ends, relation.graph_id or ""})
         if len(relations) > 1 and relation.name:
-            name = pl.repeat(relation.name, len(src), dtype=pl.String, eager=True)
-            part = replace(part, kind=name if part.kind is None else name + ":" + part.kind)
+            part = replace(part, kind=named_kinds(relation.name, part.kind, len(src)))
         sources.append(src)
         targets.append(dst)
         parts.append(part)
     heights = [len(src) for src in sources]
     fields: dict[str, Any] = {"columns": nodes.one_below_another([part.columns for part in parts], heights)}
     if any(part.weight is not None for part in parts):
-        weights = [
-            np.ones(n) if p.weight is None else p.weight.to_numpy()
+        weights = (
+            [np.broadcast_to(1.0, n)] if p.weight is None else map(pl.Series.to_numpy, p.weight.get_chunks())
             for p, n in zip(parts, heights, strict=True)
-        ]
-        fields["weight"] = np.concatenate(weights)
+        )
+        fields["weight"] = joined(chain.from_iterable(weights), sum(heights))
     times = [part.time for part in parts if part.time is not None]
     if len(times) == len(parts):
-        fields["time"] = nodes.stacked(times).to_numpy(writable=True)
+        fields["time"] = by_parts(pl.Series.to_numpy, nodes.stacked(times))
     elif times:
         relations[0].table.findings.notes.append("Only some edge tables have times, so the graph has none.")
     if any(part.kind is not None for part in parts):
-        blank = pl.Series([BLANK_KIND])
         kinds = [
-            blank.new_from_index(0, n) if p.kind is None else p.kind
+            named_kinds(BLANK_KIND, None, n) if p.kind is None else p.kind
             for p, n in zip(parts, heights, strict=True)
         ]
         fields["kind"], fields["kinds"] = numbered_kinds(pl.concat(kinds))
-    rows = EdgeTable(np.concatenate(sources), np.concatenate(targets), len(every.keys), **fields)
+    src, dst = (each[0] if len(each) == 1 else joined(each, sum(heights)) for each in (sources, targets))
+    rows = EdgeTable(src, dst, len(every.keys), **fields)
     return rows, any(part.directed for part in parts)
 
 

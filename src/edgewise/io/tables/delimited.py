@@ -1,17 +1,19 @@
 """CSV and its relatives as a grid of text, with a row for each record."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.formats.guards import check_cells, read_bytes
-from edgewise.io.tables import names
+from edgewise.io.formats import guards
+from edgewise.io.formats.guards import check_cells
+from edgewise.io.tables import names, spilling
 from edgewise.io.tables.table import Findings, check_width
 from edgewise.settings import ReadOptions
 
@@ -26,44 +28,103 @@ COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
 
 def utf8(path: Path, options: ReadOptions, findings: Findings) -> bytes:
     """The file's text as UTF-8 with plain line ends."""
-    data = read_bytes(path)
+    return b"".join(_pieces(path, options, findings))
+
+
+def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataFrame, str]:
+    """The cells, and the separator between them. A large file is parsed a piece at a time."""
+    pieces, separator = _pieces(path, options, findings), options.separator
+    data = next(pieces)
+    if hint := re.match(rb'"?sep=([ -~\t])"?\n', data):
+        data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
+    lines = data[:HEAD_BYTES].decode(errors="replace").split("\n", HEAD_LINES)
+    lines = [line for line in lines[:-1] or lines if line.strip() and not re.match(COMMENT, line)]
+    pieces = chain([data], pieces)
+    if separator is None and lines and all(re.match(_NETWORKX, line) for line in lines):
+        return _with_dictionaries(b"".join(pieces)), " "
+    if separator is None and lines and all(re.match(r"\d+::", line) for line in lines):  # older MovieLens
+        pieces, separator = (piece.replace(b"::", b"\x1f") for piece in pieces), "\x1f"
+        lines = [line.replace("::", separator) for line in lines]
+    separator = separator or _separator(lines)
+    width = max((line.count(separator) + 1 for line in lines), default=1)
+    return spilling.below(_grids(pieces, separator, width)), separator
+
+
+def _pieces(path: Path, options: ReadOptions, findings: Findings) -> Iterator[bytes]:
+    """The text as `utf8` gives it, in one or more pieces that end where a record does."""
+    blocks = _decoded(path, options, findings)
+    data = next(blocks, b"")
+    if b"\0" in data[:2]:
+        raise InputError("It is not plain text. If it is UTF-16, add --encoding utf-16-le or utf-16-be.")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    for block in blocks:
+        if end := _last_record_end(data, options.separator):
+            yield _plain_lines(data[:end])
+        data = data[end:] + block
+    yield _plain_lines(data)
+
+
+def _plain_lines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _last_record_end(data: bytes, separator: str | None) -> int:
+    """Just past the last line end that is outside quotes, or 0. A last CR may be half of a CRLF."""
+
+    def line_start(at: int) -> int:
+        return max(data.rfind(b"\n", 0, at), data.rfind(b"\r", 0, at)) + 1
+
+    marks = re.escape(f"{separator or SEPARATORS} \r\n".encode())
+    quoted = re.compile(rb'(?<![^%b])"[^"]*(?:""[^"]*)*(?:"|\Z)' % marks)
+    end = line_start(len(data) - data.endswith(b"\r"))
+    for cell in reversed([*quoted.finditer(data, max(end - HEAD_BYTES, 0))]):  # no cell is longer
+        if cell.start() < end <= cell.end():
+            end = line_start(cell.start())
+    return end
+
+
+def _decoded(path: Path, options: ReadOptions, findings: Findings) -> Iterator[bytes]:
+    """Blocks of UTF-8. Only what is not UTF-8 is guessed at: a short UTF-8 file can pass for a code page."""
     encoding = options.encoding
-    # Only what is not UTF-8 is guessed at: the guess for a short UTF-8 file can be a code page.
-    if encoding is None and not data.isascii() and data.decode(errors="ignore").encode() != data:
+    if encoding is None and (odd := _not_utf8(path)):
         from charset_normalizer import from_bytes
 
-        if (match := from_bytes(data, cp_isolation=ENCODINGS).best()) is None:
+        if (match := from_bytes(odd, cp_isolation=ENCODINGS).best()) is None:
             raise InputError(
                 "It is not UTF-8 text. Save it as UTF-8, or name its encoding, as in --encoding cp1251."
             )
         encoding = match.encoding
         findings.notes.append(f"{path.name}: read as {encoding} text; --encoding changes that.")
-    if encoding:
-        data = data.decode(encoding).encode()
-    if b"\0" in data[:2]:
-        raise InputError("It is not plain text. If it is UTF-16, add --encoding utf-16-le or utf-16-be.")
-    data = data.removeprefix("\ufeff".encode())
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    blocks = guards.read_blocks(path, guards.BLOCK_BYTES)
+    return (text.encode() for text in codecs.iterdecode(blocks, encoding)) if encoding else blocks
 
 
-def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataFrame, str]:
-    """The cells, and the separator between them."""
-    data = utf8(path, options, findings)
-    separator = options.separator
-    if hint := re.match(rb'"?sep=([ -~\t])"?\n', data):
-        data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
-    lines = data[:HEAD_BYTES].decode(errors="replace").split("\n", HEAD_LINES)
-    lines = [line for line in lines[:-1] or lines if line.strip() and not re.match(COMMENT, line)]
-    if separator is None and lines and all(re.match(_NETWORKX, line) for line in lines):
-        return _with_dictionaries(data), " "
-    if separator is None and lines and all(re.match(r"\d+::", line) for line in lines):  # older MovieLens
-        data, separator = data.replace(b"::", b"\x1f"), "\x1f"
-        lines = [line.replace("::", separator) for line in lines]
-    separator = separator or _separator(lines)
-    if separator == " ":
-        data = _single_spaces(data)
+def _not_utf8(path: Path) -> bytes:
+    """The first block that is not UTF-8, if there is one."""
+    decoder, block = codecs.getincrementaldecoder("utf-8")(), b""
+    try:
+        for block in guards.read_blocks(path, guards.BLOCK_BYTES):
+            if decoder.getstate()[0] or not block.isascii():
+                decoder.decode(block)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        return block
+    return b""
+
+
+def _grids(pieces: Iterator[bytes], separator: str, width: int) -> Iterator[pl.DataFrame]:
+    lines = size = widest = 0
+    for piece in pieces:
+        data = _single_spaces(piece) if separator == " " else piece
+        grid = _grid(data, separator, width, lines)
+        lines, size, widest = lines + data.count(b"\n"), size + len(data), max(widest, grid.width)
+        check_cells(lines, widest, size)
+        yield grid
+
+
+def _grid(data: bytes, separator: str, width: int, above: int) -> pl.DataFrame:
+    """The cells of a piece that has so many lines `above` it."""
     # Polars reads only well-formed files, and takes a quote after a space as part of the text.
-    width = max((line.count(separator) + 1 for line in lines), default=1)
     if b'"' not in data or not re.search(rb'%b +"' % re.escape(separator.encode()), data):
         check_width(width)
         check_cells(data.count(b"\n"), width, len(data))
@@ -71,10 +132,10 @@ def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataF
             schema = dict.fromkeys(map(str, range(width)), pl.String)
             return pl.read_csv(
                 data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
-            ), separator
+            )
         except pl.exceptions.PolarsError:
             pass
-    return _forgiving(data, separator), separator
+    return _forgiving(data, separator, above)
 
 
 def _separator(lines: list[str]) -> str:
@@ -128,12 +189,12 @@ def _single_spaces(data: bytes) -> bytes:
     return _lines(data).str.replace_all(r'("[^"]*")?[ \t]+', "${1} ").str.join("\n").item().encode()
 
 
-def _forgiving(data: bytes, separator: str) -> pl.DataFrame:
+def _forgiving(data: bytes, separator: str, above: int) -> pl.DataFrame:
     """For rows of unequal length, and quotes in odd places."""
-    records, parts = _records(data, separator), [pl.Series("cells", [], pl.List(pl.String))]
+    records, parts = _records(data, separator, above), [pl.Series("cells", [], pl.List(pl.String))]
     while batch := list(islice(records, 100_000)):
         parts.append(pl.Series("cells", batch, pl.List(pl.String)))
-    rows = pl.concat(parts)
+    rows = pl.concat(parts).head(-2 if data.endswith(b"\n") else -1)  # less the lines that `_records` adds
     width = max(rows.list.len().to_numpy().max(initial=0), 1)
     check_width(width)
     check_cells(len(rows), width, len(data))
@@ -142,7 +203,7 @@ def _forgiving(data: bytes, separator: str) -> pl.DataFrame:
     )
 
 
-def _records(data: bytes, separator: str) -> Iterator[list[str]]:
+def _records(data: bytes, separator: str, above: int) -> Iterator[list[str]]:
     """A stray quote within a line is text. One that would swallow later lines is an error."""
     taken: list[str] = []
 
@@ -160,6 +221,6 @@ def _records(data: bytes, separator: str) -> Iterator[list[str]]:
             yield record
     except csv.Error as error:
         raise InputError(
-            f'A quote (") opens on line {reader.line_num - len(taken) + 1} and does not close within '
+            f'A quote (") opens on line {above + reader.line_num - len(taken) + 1} and does not close within '
             f"{csv.field_size_limit():,} characters. Remove it, or double it."
         ) from error

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.tables import names
+from edgewise.graph.parts import by_parts, spans
+from edgewise.io.tables import names, spilling
 from edgewise.io.tables.kinds import labels
 from edgewise.io.tables.table import Table, count
 
@@ -68,7 +69,7 @@ def _guess(table: Table, role: str, columns: pl.DataFrame, free: list[str]) -> s
         or _counts_seconds(column),
         "edge_kind": not column.dtype.is_nested()
         and not column.dtype.is_float()
-        and column.n_unique() <= (MAX_GUESSED_KINDS if name.lower() in ("type", "kind") else MAX_KINDS),
+        and len(_distinct(column)) <= (MAX_GUESSED_KINDS if name.lower() in ("type", "kind") else MAX_KINDS),
     }[role]
     if not fits or (role == "time" and column.has_nulls()):
         return None
@@ -92,8 +93,8 @@ def _gephi_direction(table: Table) -> str | None:
 
 
 def _weights(table: Table, column: pl.Series) -> pl.Series:
-    weight = column.cast(pl.Float64)
-    if len(bad := (weight.abs() < 1e30).fill_null(False).not_().arg_true()):
+    weight = spilling.by_parts(lambda part: part.cast(pl.Float64), column)
+    if len(bad := ((weight > -1e30) & (weight < 1e30)).fill_null(False).not_().arg_true()):
         raise InputError(
             f"{table.place(bad[0])}: the weight {column.name!r} is blank or too large. Fill it in, or make "
             "the column an edge feature with --weight none."
@@ -123,18 +124,36 @@ def _times(table: Table, column: pl.Series) -> pl.Series:
 
 
 def _kinds(table: Table, column: pl.Series) -> pl.Series:
-    distinct = column.unique()
+    distinct = _distinct(column)
     if len(distinct) > MAX_KINDS:
         raise InputError(
             f"{table.title}: {column.name!r} has {len(distinct):,} different values; the limit is "
             f"{MAX_KINDS:,} edge kinds. Make it a feature with --edge-kind none."
         )
-    return column.replace_strict(distinct, labels(distinct).fill_null(BLANK_KIND), return_dtype=pl.String)
+    spelled = labels(distinct).fill_null(BLANK_KIND)
+    return spilling.by_parts(
+        lambda part: part.replace_strict(distinct, spelled, return_dtype=pl.String), column
+    )
+
+
+def _distinct(column: pl.Series) -> pl.Series:
+    return pl.concat([column[span].unique() for span in spans(len(column))]).unique()
+
+
+def named_kinds(name: str, kinds: pl.Series | None, n: int) -> pl.Series:
+    """The kinds of `n` rows of a table with this name, which goes before any that they have."""
+    if kinds is not None:
+        return spilling.by_parts(lambda part: name + ":" + part, kinds)
+    same = pl.repeat(name, spans(n)[0].stop, dtype=pl.String, eager=True)
+    return pl.concat([same[: span.stop - span.start] for span in spans(n)], rechunk=False)
 
 
 def numbered_kinds(kinds: pl.Series) -> tuple[np.ndarray, tuple[str, ...]]:
-    distinct = kinds.unique().sort()
-    return kinds.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy(writable=True), tuple(distinct)
+    distinct = _distinct(kinds).sort()
+    numbers = by_parts(
+        lambda part: part.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy(), kinds
+    )
+    return numbers, tuple(distinct)
 
 
 _CHECKS = {"weight": _weights, "time": _times, "edge_kind": _kinds}

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from edgewise.errors import InputError
+from edgewise.graph.parts import by_parts
 from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.tables import arrays, delimited, ids, names
 from edgewise.io.tables.sources import load, located
@@ -55,7 +56,7 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
     title, x, own = features
     n, rows = len(keys), x.shape[0]
     if own is None and rows != n and x.shape[1] == n and x.layout == torch.strided:
-        x, rows = x.T.contiguous(), n
+        x, rows = x.T, n
     if own is None:
         numbers = keys.cast(pl.Int64, strict=False)
         first = int(numbers.max() == rows)
@@ -90,14 +91,23 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
         )
     if lacking:
         findings.notes.append(f"{title} lacks {count(lacking, 'node')}, whose features are blank.")
-        x = x if x.is_floating_point() else x.float()
-        blank = torch.full((1, x.shape[1]), torch.nan if x.layout == torch.strided else 0, dtype=x.dtype)
-        x, places = stack_rows([x, blank]), np.where(places < 0, rows, places)
-    return (
-        x
-        if np.array_equal(places, np.arange(x.shape[0]))
-        else take_rows(x, torch.tensor(places, dtype=torch.int64))
-    )
+    if np.array_equal(places, np.arange(x.shape[0])) and (x.layout != torch.strided or x.is_contiguous()):
+        return x
+    return _placed(x.float() if lacking and not x.is_floating_point() else x, places.astype(np.int64))
+
+
+def _placed(x: Tensor, places: np.ndarray) -> Tensor:
+    """The rows at these places, and a blank one for -1."""
+    if x.layout != torch.strided:
+        if (places < 0).any():
+            x = stack_rows([x, torch.zeros(1, x.shape[1], dtype=x.dtype)])
+        return take_rows(x, torch.from_numpy(places % x.shape[0]))
+
+    def rows(at: np.ndarray) -> np.ndarray:
+        taken = (x[at].float() if x.dtype == torch.bfloat16 else x[at]).numpy(force=True)
+        return np.where(at[:, None] < 0, np.nan, taken) if x.is_floating_point() else taken
+
+    return torch.from_numpy(by_parts(rows, places, width=x.shape[1]))
 
 
 def _lists(lists: Any, title: str, options: ReadOptions, findings: Findings, size: int) -> Features:
@@ -163,7 +173,7 @@ def _table(source: Any, options: ReadOptions, findings: Findings) -> Features:
     columns = table.typed(leaving, {name: "number" for name in table.names if name not in leaving})
     if not columns.width:
         raise InputError(f"{table.title} has no columns of numbers.")
-    x = torch.from_numpy(columns.cast(pl.Float64).to_numpy(order="c", writable=True))
+    x = torch.from_numpy(by_parts(lambda part: part.cast(pl.Float64).to_numpy(), columns))
     if id:
         keys = ids.keys(table.cells[id])
         if len(bad := (keys.is_null() | ~keys.is_first_distinct()).arg_true()):

@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.graph import parts
 from edgewise.io.tables.kinds import is_whole, sample
 from edgewise.io.tables.table import Table
 from edgewise.io.tables.values import BLANKS, PADDING
+from edgewise.memory import roomy
 
 # Joins a graph's id to a node's, where the graphs of a collection each number their own nodes.
 WITHIN = "\x1f"
@@ -116,7 +118,7 @@ class Coded:
     def of(cls, column: pl.Series) -> Self:
         # Cleaning costs far more than hashing, so only the distinct values are cleaned.
         column = column if column.dtype == pl.String or column.dtype.is_integer() else spelled(column)
-        distinct, codes = _factorised(column)
+        distinct, codes = _factorised_in_parts(column)
         return cls(keys(distinct), codes)._without_blanks()
 
     def within(self, graphs: Self) -> Self:
@@ -134,14 +136,31 @@ class Coded:
 
     def numbered(self, among: pl.Series, start: int = 0) -> np.ndarray:
         """Each row's position among these keys, counted from `start`."""
-        return np.append(positions(self.keys, among) + start, np.int32(-1)).take(self.codes)
+        return parts.by_parts(np.append(positions(self.keys, among) + start, np.int32(-1)).take, self.codes)
 
     def _without_blanks(self) -> Self:
         if not self.keys.has_nulls():
             return self
         filled = np.append(self.keys.is_not_null().to_numpy(), False)
         places = np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)
-        return type(self)(self.keys.drop_nulls(), places[self.codes])
+        return type(self)(self.keys.drop_nulls(), parts.by_parts(places.take, self.codes))
+
+
+def _factorised_in_parts(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """As `_factorised`, in memory that grows with the distinct values and not with the rows."""
+    known, codes, done = column.clear(), roomy((len(column),), np.int32), 0
+    while done < len(column):
+        # The known values go first, in each round, and so are never more than half of its work.
+        part = column[done : done + max(parts.CELLS, len(known))]
+        distinct, found = _factorised(pl.concat([known, part]))
+        numbers = np.full(len(distinct), -1, np.int32)
+        numbers[found[: len(known)]] = np.arange(len(known))
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = np.arange(len(known), len(known) + len(new))
+        codes[done : done + len(part)] = numbers.take(found[len(known) :])
+        done += len(part)
+        known = pl.concat([known, distinct.gather(new)], rechunk=True)
+    return known, codes
 
 
 def _factorised(column: pl.Series, seed: int = 0) -> tuple[pl.Series, np.ndarray]:

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from edgewise.io.tables import names
+from edgewise.graph.parts import spans
+from edgewise.io.tables import names, spilling
 
 TRUE, FALSE = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
 _ANSWERS = [(yes, no) for yes in TRUE for no in FALSE if yes[0] + no[0] in ("tf", "yn")]
@@ -12,7 +13,10 @@ _PARTS = ("train", "training", "val", "valid", "validation", "dev", "test", "tes
 
 def kind_of(column: pl.Series) -> str:
     """One of `COLUMN_KINDS`, or `id`, `split` or `empty` for a column that is no feature."""
-    dtype, values = column.dtype, sample(column.drop_nulls())
+    dtype, values = (
+        column.dtype,
+        sample(spilling.by_parts(pl.Series.drop_nulls, column) if column.has_nulls() else column),
+    )
     if values.is_empty() or dtype in (pl.Object, pl.Binary, pl.Struct):
         return "empty"
     if dtype.is_nested():
@@ -38,7 +42,11 @@ def kind_of(column: pl.Series) -> str:
 
 def sample(column: pl.Series, size: int = SAMPLE) -> pl.Series:
     """At most `size` cells, spread evenly."""
-    return column.gather_every(len(column) // size + 1)
+    step = len(column) // size + 1
+    if len(parts := spans(len(column))) == 1:
+        return column.gather_every(step)
+    # Polars may join a column's chunks to gather from it.
+    return pl.concat([column[span].gather_every(step, -span.start % step) for span in parts], rechunk=True)
 
 
 def truth(column: pl.Series) -> pl.Series:

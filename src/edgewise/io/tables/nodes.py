@@ -1,12 +1,13 @@
 """Node tables: finding the ids, and joining the tables of one node type."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.tables import ids, names
+from edgewise.io.tables import ids, names, spilling
 from edgewise.io.tables.table import Table, count
 
 MAX_CANDIDATES = 50
@@ -41,7 +42,7 @@ class Keyed:
         columns, spelled = table.typed({id, graph_id or id, *index}), ids.spelled(table.cells[id])
         first = keys.is_first_distinct()
         if not first.all():
-            columns = _merged(table, keys, columns) if columns.width else columns
+            columns = spilling.beside(_merged(table, keys, columns)) if columns.width else columns
             table.note(f"{count(int((~first).sum()), 'row')} repeated an earlier id.")
 
         return cls(
@@ -56,7 +57,7 @@ class Keyed:
 def gathered(frame: pl.DataFrame, keys: pl.Series, among: pl.Series) -> pl.DataFrame:
     places = pl.Series(ids.positions(keys, among))
     places = places.set(places < 0, None)
-    return pl.DataFrame([column.gather(places) for column in frame])
+    return spilling.beside(column.gather(places) for column in frame)
 
 
 def with_first_row(table: Table, wanted: list[pl.Series]) -> Table:
@@ -213,17 +214,16 @@ def _nearly_distinct(column: pl.Series) -> bool:
     return head.n_unique() > 0.9 * len(head) and not head.str.contains(r"^-?\d*[.,]\d+$").any()
 
 
-def _merged(table: Table, keys: pl.Series, columns: pl.DataFrame) -> pl.DataFrame:
-    """A row for each key. Its rows must agree, except in the columns that were declared lists."""
+def _merged(table: Table, keys: pl.Series, columns: pl.DataFrame) -> Iterator[pl.Series]:
+    """Columns with a row for each key. Its rows must agree, except in those that were declared lists."""
     lists = {table.find(name) for name, kind in table.options.kinds().items() if kind == "list"}
     first = pl.Series(ids.positions(keys, keys.filter(keys.is_first_distinct())))
     starts = keys.is_first_distinct().arg_true()
-    merged = []
     for column in columns:
         if column.name in lists:
             items = pl.DataFrame({"key": first, "item": column}).group_by("key", maintain_order=True)
             distinct = pl.col("item").explode(empty_as_null=True).drop_nulls().unique(maintain_order=True)
-            merged.append(items.agg(distinct)["item"].alias(column.name))
+            yield items.agg(distinct)["item"].alias(column.name)
             continue
         if len(differ := column.ne_missing(column.gather(starts.gather(first))).arg_true()):
             later, earlier = differ[0], starts[first[differ[0]]]
@@ -234,5 +234,4 @@ def _merged(table: Table, keys: pl.Series, columns: pl.DataFrame) -> pl.DataFram
                 f"{other!r} in the other. Keep one row or, if a node has several values, add "
                 f"--column-kinds '{column.name}=list'."
             )
-        merged.append(column.gather(starts))
-    return pl.DataFrame(merged)
+        yield column.gather(starts)

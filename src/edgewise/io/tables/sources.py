@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.graph.parts import joined, spans
 from edgewise.io.formats.guards import check_cells, parsing
-from edgewise.io.tables import delimited, names, records, workbooks
+from edgewise.io.tables import delimited, names, records, spilling, workbooks
 from edgewise.io.tables.layout import arranged
 from edgewise.io.tables.table import Findings, Table, check_width
 from edgewise.settings import ReadOptions
@@ -30,6 +31,7 @@ _REFUSALS = {
         "array or frame to edgewise.read."
     ),
 }
+MIN_PART_ROWS = 2**18  # a usual row group, which is unpacked whole
 _JSON = (".jsonl", ".ndjson", ".json")
 
 
@@ -81,11 +83,12 @@ def _binary(path: Path, format: str) -> pl.DataFrame:
     scan = pl.scan_parquet if format == "parquet" else pl.scan_ipc
     try:
         lazy = scan(path.resolve(), glob=False, hive_partitioning=False)
+        shape = lazy.select(pl.len()).collect().item(), len(lazy.collect_schema())
         # Compression brings a column of one value near to nothing, so a few bytes can claim any length.
-        check_cells(
-            lazy.select(pl.len()).collect().item(), len(lazy.collect_schema()), 20 * path.stat().st_size
-        )
-        return lazy.collect()
+        check_cells(*shape, 20 * path.stat().st_size)
+        if len(parts := spans(*shape, least=MIN_PART_ROWS)) == 1:
+            return lazy.collect()
+        return spilling.below(lazy.slice(span.start, span.stop - span.start).collect() for span in parts)
     except pl.exceptions.PanicException as error:
         raise ValueError("it is damaged") from error
 
@@ -156,4 +159,5 @@ def _safely_named(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _counting(cells: pl.DataFrame) -> pl.Series:
-    return pl.int_range(1, cells.height + 1, dtype=pl.UInt32, eager=True)
+    numbers = (np.arange(span.start + 1, span.stop + 1, dtype=np.uint32) for span in spans(cells.height))
+    return pl.Series(joined(numbers, cells.height))

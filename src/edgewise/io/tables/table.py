@@ -1,7 +1,7 @@
 """`Table`: cells under their names, with what is needed to point at one in a message."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +9,8 @@ from typing import Any, Self
 import polars as pl
 
 from edgewise.errors import InputError, unknown
-from edgewise.io.tables import names
+from edgewise.graph.parts import spans
+from edgewise.io.tables import names, spilling
 from edgewise.io.tables.values import Typist
 from edgewise.settings import ReadOptions
 
@@ -59,9 +60,10 @@ class Table:
         self.findings.notes.append(f"{self.title}: {sentence}")
 
     def where(self, keep: pl.Series) -> Self:
-        return (
-            self if keep.all() else replace(self, cells=self.cells.filter(keep), rows=self.rows.filter(keep))
-        )
+        if keep.all():
+            return self
+        rows = spilling.filtered(self.rows.to_frame(), keep).to_series()
+        return replace(self, cells=spilling.filtered(self.cells, keep), rows=rows)
 
     def unheaded(self) -> Self:
         """With the names as the first row, for when they turn out to be data."""
@@ -107,16 +109,20 @@ class Table:
         ignored = {self.find(name) for name in self.options.ignore} - set(asked)
         wanted = [column for column in self.cells if column.name not in leaving]
         typist = Typist(pl.DataFrame(wanted), self.options, self.place, self.marks)
-        # A wide table is mostly plain numbers, which Polars casts far faster all at once.
-        ready = typist.plain_columns([c.name for c in wanted if asked.get(c.name, "number") == "number"])
-        columns = [
-            ready[c.name]
-            if c.name in ready
-            else typist.lenient(c)
-            if c.name in ignored
-            else typist.typed(c, asked.get(c.name))
-            for c in wanted
-        ]
+
+        def each_typed() -> Iterator[pl.Series]:
+            for some in (wanted[span] for span in spans(len(wanted), self.cells.height // 4)):
+                # A wide table is mostly plain numbers, which Polars casts far faster all at once.
+                ready = typist.plain_columns(
+                    [c.name for c in some if asked.get(c.name, "number") == "number"]
+                )
+                for c in some:
+                    if c.name in ready:
+                        yield ready[c.name]
+                    else:
+                        yield typist.lenient(c) if c.name in ignored else typist.typed(c, asked.get(c.name))
+
+        columns = spilling.beside(each_typed())
         for sentence in typist.notes:
             self.note(sentence)
         if typist.found.get("decimal") == ",":
@@ -130,7 +136,7 @@ class Table:
                     f"{column.name!r} is infinite in {count(len(infinite), 'row')}, first in row "
                     f"{self.rows[infinite[0]]}. Infinities count as blanks."
                 )
-        return pl.DataFrame(columns)
+        return columns
 
 
 def count(n: int, thing: str) -> str:

@@ -1,14 +1,16 @@
 """Turning a column of text into numbers, dates or lists, or saying which cell stands in the way."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
 from edgewise.errors import InputError
-from edgewise.io.tables import dates, names, numbers
+from edgewise.graph.parts import spans
+from edgewise.io.tables import dates, names, numbers, spilling
 from edgewise.io.tables.kinds import FALSE, TRUE, folded, is_whole, sample, truth
 from edgewise.settings import ReadOptions
 
@@ -64,8 +66,41 @@ class Typist:
             return column
         if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
             text = self.cleaned(column.cast(pl.String))
-            column = self._guessed(text) if kind is None else self._parsed(text, kind)
+            column = self._in_parts(Typist._read, text, kind)
             return self._unified(column) if kind is None and column.dtype == pl.String else column
+        return self._in_parts(Typist._kept, column, kind)
+
+    def _in_parts(
+        self,
+        read: Callable[["Typist", pl.Series, str | None], pl.Series],
+        column: pl.Series,
+        kind: str | None,
+    ) -> pl.Series:
+        """Read a long column a part at a time. If the parts are not read alike, it is read whole."""
+        if len(parts := spans(len(column))) == 1:
+            return read(self, column, kind)
+        readings: list[tuple[Any, dict[str, str]]] = []
+
+        def each() -> Iterator[pl.DataFrame]:
+            for span in parts:
+                values = read(own := replace(self, found={}), column[span], kind)
+                readings.append((values.dtype, own.found))
+                if readings[-1] != readings[0]:
+                    raise InputError("The parts differ.")
+                yield values.to_frame()
+
+        try:
+            values = spilling.below(each()).to_series()
+        except InputError:
+            return read(self, column, kind)
+        self.found = readings[0][1] | self.found
+        return values
+
+    def _read(self, text: pl.Series, kind: str | None) -> pl.Series:
+        return self._guessed(text) if kind is None else self._parsed(text, kind)
+
+    def _kept(self, column: pl.Series, kind: str | None) -> pl.Series:
+        """A column that came with a type."""
         if column.dtype.is_numeric():
             column = column.cast(pl.Float64) if column.dtype == pl.Decimal else column
             blanks = (
@@ -73,7 +108,7 @@ class Typist:
             )
             if len(blanks):
                 column = column.set(column.cast(pl.Float64).is_in(blanks.to_list()), None)
-            column = column.fill_nan(None) if column.dtype.is_float() else column
+            column = column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
         if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return self._counted(column) if kind is None else self._converted(column, kind)
@@ -87,7 +122,8 @@ class Typist:
 
     def plain_columns(self, among: list[str]) -> dict[str, pl.Series]:
         """Those of these columns that hold only plain numbers, about which there is nothing to decide."""
-        if len(among) < 50 or self.marks != "." or self.options.missing or self.options.decimal == ",":
+        wide = self.cells.width >= 50 and len(spans(self.cells.height)) == 1
+        if not (wide and among) or self.marks != "." or self.options.missing or self.options.decimal == ",":
             return {}
         text = self.cells[[name for name in among if "date" not in name.lower()]].select(cs.string())
         whole, real = (text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
@@ -100,9 +136,9 @@ class Typist:
 
     def cleaned(self, text: pl.Series) -> pl.Series:
         """Without padding, and with each spelling of a blank as a blank."""
-        text = text.str.strip_chars(PADDING)
+        text = spilling.by_parts(lambda part: part.str.strip_chars(PADDING), text)
         blanks = [blank for blank in BLANKS if blank != "NA" or not text.is_in(_PLACES).any()]
-        return text.set(text.is_in([*blanks, "?", *self.options.missing]), None)
+        return _blanked(text, [*blanks, "?", *self.options.missing])
 
     def _unified(self, text: pl.Series) -> pl.Series:
         """Categories in their commonest spelling."""
@@ -114,7 +150,7 @@ class Typist:
         if not len(odd := (spellings != usual).arg_true()):
             return text
         self.notes.append(f"in {text.name!r}, {spellings[odd[0]]!r} counts as {usual[odd[0]]!r}.")
-        return text.replace(spellings, usual)
+        return spilling.by_parts(lambda part: part.replace(spellings, usual), text)
 
     def _guessed(self, text: pl.Series) -> pl.Series:
         filled = _valued(text)
@@ -266,7 +302,13 @@ def _meanings(text: pl.Series) -> pl.Series:
 
 def _valued(text: pl.Series) -> pl.Series:
     spellings = [spelled for word in NO_VALUE for spelled in (word, word.upper(), word.title())]
-    return text.set(text.is_in(spellings), None)
+    return _blanked(text, spellings)
+
+
+def _blanked(text: pl.Series, spellings: list[str]) -> pl.Series:
+    if not text.is_in(spellings).any():
+        return text
+    return spilling.by_parts(lambda part: part.set(part.is_in(spellings), None), text)
 
 
 def _listed(text: pl.Series) -> bool:
