@@ -3,6 +3,7 @@
 from edgewise.graph.batching import batch, select
 from edgewise.graph.edge_table import EdgeTable
 from edgewise.graph.fourier import Spectrum, laplacian, spectrum
+from edgewise.graph.generators import block_model
 from edgewise.graph.graph import Graph, Split
 from edgewise.graph.line import line_edges, line_graph
 from edgewise.graph.positions import laplacian_positions, walk_positions
@@ -14,6 +15,7 @@ __all__ = [
     "Spectrum",
     "Split",
     "batch",
+    "block_model",
     "laplacian",
     "laplacian_positions",
     "line_edges",

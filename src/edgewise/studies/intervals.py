@@ -1,8 +1,13 @@
-"""Means over repeats, with their uncertainty."""
+"""Means over repeats, with their uncertainty, and the words for them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from edgewise.errors import InputError
+from edgewise.tasks import metrics
+from edgewise.tasks.report import is_share
 
 
 class Estimate(NamedTuple):
@@ -13,19 +18,70 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Estimate":
+        """Of those values that are defined."""
+        values = values[np.isfinite(values)]
+        if (n := len(values)) < 2 or (n < 5 and not np.ptp(values).round(9)):  # a few may tie by chance
+            return cls(metrics.mean(values), np.inf)
+        return cls.with_error(float(np.mean(values)), float(np.std(values, ddof=1) / n**0.5), n - 1)
+
+    @classmethod
+    def with_error(cls, mean: float, error: float, freedom: int) -> "Estimate":
         from scipy.special import stdtrit
 
-        if (n := len(values)) < 2 or (n < 5 and not np.ptp(values).round(9)):  # a few may tie by chance
-            return cls(float(np.mean(values)), np.inf)
-        return cls(float(np.mean(values)), float(stdtrit(n - 1, 0.975) * np.std(values, ddof=1) / n**0.5))
+        known = freedom > 0 and np.isfinite(error)
+        return cls(mean, float(stdtrit(freedom, 0.975) * error) if known else np.inf)
 
     @property
     def clear(self) -> bool:
         """Whether the interval leaves out zero."""
-        return abs(self.mean) > self.margin
+        return abs(self.mean) > self.margin + 1e-12
 
-    def text(self, share: bool) -> str:
+    def text(self, share: bool = False, form: str = ".3g", signed: bool = False, unit: bool = True) -> str:
         """Its size, in points if it is a `share`."""
-        scale, form, unit = (100, ".1f", " points") if share else (1, ".3g", "")
+        if not np.isfinite(self.mean):
+            return "not measured"
+        scale, form = (100, ".1f") if share else (1, form)
         margin = f" ± {self.margin * scale:{form}}" if np.isfinite(self.margin) else ""
-        return f"{abs(self.mean) * scale:{form}}{margin}{unit}"
+        size = f"{abs(self.mean) * scale:{form}}"
+        sign = ("−" if self.mean < 0 else "+") * (signed and float(size) != 0)
+        return f"{sign}{size}{margin}{' points' * (share and unit)}"
+
+    def effect(self, share: bool) -> str:
+        """What a change does, where this is how much better the score gets."""
+        if self.clear:
+            return f"{'gains' if self.mean > 0 else 'costs'} {self.text(share)}"
+        return f"has no clear effect ({self.text(share, signed=True)})"
+
+
+class Metric(NamedTuple):
+    """The score that a study compares."""
+
+    name: str
+
+    @classmethod
+    def shared_by(cls, scores: Sequence[dict[str, float]]) -> "Metric":
+        """The first that every training has: the one that ranks models, if they agree on it."""
+        for name in scores[0]:
+            if all(name in each for each in scores):
+                return cls(name)
+        raise InputError("These data sets share no score. Study classes and numbers apart.")
+
+    @property
+    def share(self) -> bool:
+        return is_share(self.name)
+
+    @property
+    def title(self) -> str:
+        return metrics.title(self.name)
+
+    def gain(self, values: np.ndarray) -> np.ndarray:
+        """Turned so that higher is better."""
+        return values * metrics.gain(self.name, 1)
+
+    def shown(self, value: float) -> str:
+        return "" if np.isnan(value) else f"{value:.1%}" if self.share else f"{value:.4g}"
+
+
+def means(values: np.ndarray) -> np.ndarray:
+    """Over the last axis, of those values that are defined."""
+    return metrics.ratio(np.nansum(values, -1), (~np.isnan(values)).sum(-1))

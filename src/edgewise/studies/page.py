@@ -91,7 +91,15 @@ class Page:
 
 
 def png(figure: "Figure", dpi: int = 150) -> bytes:
-    """The figure as PNG. A `$` in any of its texts is drawn as one, and never starts a formula."""
+    """The figure as PNG, with its texts `literal`."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        literal(figure).savefig(buffer := io.BytesIO(), format="png", dpi=dpi)
+    return buffer.getvalue()
+
+
+def literal(figure: "Figure") -> "Figure":
+    """The figure, in which a `$` is now drawn as one and never starts a formula."""
     from matplotlib.text import Text
 
     for text in figure.findobj(Text):
@@ -100,10 +108,7 @@ def png(figure: "Figure", dpi: int = 150) -> bytes:
         if axis.get_scale() != "linear":  # Matplotlib writes powers of ten as formulas
             for tick in *axis.majorTicks, *axis.minorTicks:
                 tick.label1.set_parse_math(True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=dpi)
-    return buffer.getvalue()
+    return figure
 
 
 def _block(block: Block, about: str) -> str:

@@ -1,167 +1,113 @@
-"""The edge perturbation experiment: how much does a model owe to the graph?"""
+"""The perturbation experiment: how much does a model owe to the graph?"""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from edgewise.errors import InputError
-from edgewise.graph import Graph, perturbation
-from edgewise.io import read
-from edgewise.progress import Progress, showing
-from edgewise.settings import Settings
-from edgewise.studies import figures, runner
-from edgewise.studies.intervals import Estimate
-from edgewise.studies.study import Study, folder_for
-from edgewise.tasks import metrics
-from edgewise.tasks.networks import Layer
-from edgewise.tasks.node import NodePredictor
-from edgewise.tasks.report import is_share
+from edgewise.errors import InputError, unknown
+from edgewise.graph import Graph, perturbation, statistics
+from edgewise.io.tables.roles import feature_kinds
+from edgewise.studies.fitted import ONE_RUN, Fitted, Recipe, task_of
+from edgewise.studies.lab import MOST_PANELS, MOST_TRAININGS, Lab, named
+from edgewise.studies.perturbation_report import BANDS, CHANGES, Perturbed
+from edgewise.studies.runner import Row
+from edgewise.studies.study import Study
+from edgewise.tasks import splits, targets
 
 LEVELS = tuple(range(-100, 101, 10))
-MOST_TRAININGS = 1_000_000
+EVERY_EPOCH = 10**9  # a patience that never runs out
 
 
 def perturb(
     data: Any,
-    percent: Sequence[float] = LEVELS,
+    percent: Sequence[float] | None = None,
     repeats: int = 10,
     *,
-    target: str | None = None,
-    model: str | Layer | None = None,
-    settings: Settings | None = None,
-    output: str | os.PathLike[str] | None = None,
-    workers: int | None = None,
-    progress: Progress | bool | None = None,
-    **values: Any,
+    change: str = "edges",
+    test_only: bool = False,
+    detail: bool = False,
+    **options: Any,
 ) -> Study:
-    """Remove or add edges at random, train from scratch on the changed graph, and take the test score.
+    """Change the graph at random, train from scratch on what is left, and take the test score.
 
     Args:
         data: A graph or anything that `read` takes, a list of them, or a dict of them by name.
-        percent: The changes, as percentages of the undirected edges. Negative ones remove.
+        percent: The sizes of the change. By default every tenth up to 100%.
         repeats: Trainings at each level. A repeat has one seed at every level, so levels compare in pairs.
-        model, settings, values: As for `NodePredictor`. By default a GCN, for all of its epochs.
-        output: A folder for the table, the figure and the report. Run again, the study goes on from there.
-        workers: Processes. By default, one for each core.
+        change: `edges` adds a percentage of the undirected edges, or removes it if it is negative. `rewire`
+            replaces it and keeps every degree. `features` gives that share of the nodes one another's.
+        test_only: Train on the unchanged graph, and change only the one that the model is tested on.
+        detail: Also find the score by degree, the epochs to converge, the attention that new edges get,
+            and the level at which a point is lost.
+        options: Those of `Lab`. The model is by default a GCN, for all of its epochs.
     """
-    unnamed = settings is None or (settings.model == "auto" and not settings.members)
-    estimator = NodePredictor(target, model or ("gcn" if unnamed else None), settings=settings, **values)
-    if estimator.settings.split == "time":
+    if change not in CHANGES:
+        raise unknown("change", change, CHANGES)
+    graphs = named(data, MOST_PANELS if detail else MOST_TRAININGS)
+    lab = Lab(task_of(next(iter(graphs.values())), options.get("target")), "gcn", **options)
+    if lab.settings.split == "time":
         raise InputError("A split by the edges' time would change with the edges. Give --split a column.")
-    settings = estimator.settings.filled({"patience": 10**9}).replace(baselines=False)
-    graphs, levels = _named(data), sorted({_tidy(level) for level in percent})
-    if not levels or not 0 < repeats * len(levels) * len(graphs) <= MOST_TRAININGS:
-        raise InputError(
-            f"A study needs data, levels and repeats that make 1 to {MOST_TRAININGS:,} trainings."
-        )
+    if test_only or detail:
+        lab.refuse(*ONE_RUN)
+    lab.fill(patience=EVERY_EPOCH)
+    levels = levels_of([p for p in LEVELS if p >= 0 or change == "edges"] if percent is None else percent)
     for graph in graphs.values():  # whatever would fail does so now
         for level in levels[0], levels[-1]:
-            perturbation.perturb(graph, level)
-    identity = [target, settings.to_dict(), estimator.layer and runner.source_digest(estimator.layer)]
-    prints = {name: runner.fingerprint(graph) for name, graph in graphs.items()}
-    jobs = [
-        runner.Job({"dataset": name, "percent": level, "repeat": repeat}, [prints[name], identity])
-        for name in graphs
-        for level in levels
-        for repeat in range(repeats)
-    ]
-    folder = folder_for(output)
-    with showing(progress) as shown:
-        rows = runner.run(_train, (graphs, target, estimator.layer, settings), jobs, folder, workers, shown)
-    study = _study(rows, settings, repeats)
-    if folder:
-        study.save(folder)
-    return study
+            _changed(graph, lab.recipe, change, level, 0)
+    batches = [levels] if test_only else [[level] for level in levels]
+    how = {"change": change, "test_only": test_only, "detail": detail}
+    cases = [{"dataset": name, "levels": batch, **how} for name in graphs for batch in batches]
+    rows = [row | each for row in lab.run(_perturbed, graphs, cases, repeats) for each in row["at"]]
+    order = {name: k for k, name in enumerate(graphs)}
+    rows.sort(key=lambda row: (order[row["dataset"]], row["percent"], row["repeat"]))
+    return lab.saved(Perturbed(rows, lab.model, change, test_only, detail).study())
 
 
-def _train(shared: Any, dataset: str, percent: float, repeat: int) -> runner.Row:
-    graphs, target, layer, settings = shared
-    seed = (settings.seed + repeat * settings.runs) % 2**32
-    graph = perturbation.perturb(graphs[dataset], percent, seed)
-    if len(graph.splits) > 1:
-        graph = graph.replace(splits=[graph.splits[repeat % len(graph.splits)]])
-    report = NodePredictor(target, layer, settings=settings, seed=seed, progress=False).fit(graph).report
-    if not report.test:
-        raise InputError(f"{dataset} has no test rows to score. Give a --split that has some.")
-    doubts = [note for note in report.notes if "--ignore" in note]
-    return {"test": report.test, "epochs": len(report.history), "doubts": doubts}
+def levels_of(percent: Sequence[float]) -> list[float]:
+    """Distinct and in order, with whole numbers written as such."""
+    if not len(percent):
+        raise InputError("A study needs at least one level.")
+    for level in percent:
+        if not np.isfinite(level):
+            raise InputError(f"A level must be a percentage, not {level}.")
+    return sorted({int(level) if level == int(level) else float(level) for level in percent})
 
 
-def _study(rows: list[runner.Row], settings: Settings, repeats: int) -> Study:
-    """Scored by the metric that ranks the first training. The table has accuracy too, where there is one."""
-    shared = [name for name in rows[0]["test"] if all(name in row["test"] for row in rows)]
-    if not shared:
-        raise InputError("These data sets share no score. Study classes and numbers apart.")
-    metric, first = shared[0], "accuracy" if "accuracy" in shared else shared[0]
-    names = dict.fromkeys(["dataset", "percent", "repeat", first, "epochs", metric])
-    results = pl.DataFrame(
-        {name: [(row | row["test"])[name] for row in rows] for name in names}, strict=False
-    )
-    doubts = dict.fromkeys(f"{row['dataset']}: {note}" for row in rows for note in row["doubts"])
-    share, title = is_share(metric), metrics.title(metric)
-    levels = results["percent"].unique(maintain_order=True).to_list()
-    scores = {
-        str(name): part[metric].to_numpy().reshape(len(levels), repeats)
-        for (name,), part in results.group_by("dataset", maintain_order=True)
-    }
-    columns = [["edges", *(f"{level:+g}%" if level else "unchanged" for level in levels)]]
-    columns += [
-        [name, *(f"{v:.1%}" if share else f"{v:.4g}" for v in s.mean(1))] for name, s in scores.items()
-    ]
-    columns[0][0] += " " * ("edges" in scores)
-    return Study(
-        "How much does the model owe to the graph?",
-        f"Test {title} of {settings.model}, trained from scratch after edges were removed or added at "
-        f"random: the mean of {repeats} repeat{'s' * (repeats > 1)}. ± is a 95% interval over the repeats.",
-        results,
-        pl.DataFrame({column[0]: column[1:] for column in columns}),
-        [f"{name}: {_finding(dict(zip(levels, s, strict=True)), metric)}" for name, s in scores.items()]
-        + [*doubts],
-        figures.ranges(levels, scores, "edges removed (−) or added (+)", f"test {title}", share),
-    )
+def _perturbed(
+    shared: Any, dataset: str, levels: list[float], change: str, test_only: bool, detail: bool, repeat: int
+) -> Row:
+    """One training, and what it gives at each level that it is tested on."""
+    original, recipe = shared[0][dataset], shared[1]
+    seed = recipe.seed(repeat)
+    trained_on = original if test_only else _changed(original, recipe, change, levels[0], seed)
+    fitted = Fitted(recipe, trained_on, repeat)
+    row = fitted.row() | {"at": []}
+    if detail:
+        degrees = statistics.degrees(statistics.simple_pairs(original.rows), original.n_nodes)
+        band, row["spans"] = fitted.bands(original, degrees, len(BANDS))
+    for level in levels:
+        graph = _changed(fitted.graph, recipe, change, level, seed) if test_only else fitted.graph
+        showing, found = fitted.shown(graph), {"percent": level}
+        more: Row = {"test": showing.test()} if test_only else {}
+        if change == "rewire":
+            before, after = (np.unique(g.rows.pairs()[g.rows.src != g.rows.dst]) for g in (original, graph))
+            more["rewired"] = 100 * len(np.setdiff1d(after, before, True)) / max(len(before), 1)
+        if detail:
+            more["bands"] = showing.by_band(band, len(BANDS))
+            has_new = level > 0 and change != "features"
+            more["attention"] = showing.attention_to_new_edges(original) if has_new else None
+        row["at"].append(found | more)
+    return row
 
 
-def _finding(scores: dict[float, np.ndarray], metric: str) -> str:
-    share = is_share(metric)
-    if 0 not in scores or len(scores) == 1:
-        return "there is nothing to compare. Give the level 0 and at least one other."
-    costs = {level: (scores[0] - each) * metrics.gain(metric, 1) for level, each in scores.items()}
-    parts = []
-    for verb, sign in ("removing", -1), ("adding", 1):
-        if side := sorted((level for level in scores if level * sign > 0), key=abs):
-            estimates = [Estimate.of(costs[level]) for level in side]
-            worse = [each.clear and each.mean > 0 for each in estimates]
-            effect = f"{'costs' if estimates[-1].mean >= 0 else 'gains'} {estimates[-1].text(share)}"
-            onset = next((abs(level) for k, level in enumerate(side) if all(worse[k:])), None)
-            clear = f"the fall is clear from {onset:g}%" if onset else "no clear fall"
-            parts.append(f"{verb} {abs(side[-1]):g}% of the edges {effect} ({clear})")
-    text = "; ".join(parts) + "."
-    # Removing every edge has no like among the additions.
-    if both := [level for level in scores if 0 < level < 100 and -level in scores]:
-        lead = Estimate.of(np.mean([costs[level] - costs[-level] for level in both], 0))
-        sides = ("adding", "removing") if lead.mean > 0 else ("removing", "adding")
-        verdict = (
-            "{} hurts more than {}, by".format(*sides)
-            if lead.clear
-            else "neither clearly hurts more: they differ by"
-        )
-        text += f" Over equal changes of up to {max(both):g}%, {verdict} {lead.text(share)}."
-    return text
-
-
-def _named(data: Any) -> dict[str, Graph]:
-    if isinstance(data, Mapping):
-        return {str(name): read(each) for name, each in data.items()}
-    graphs: dict[str, Graph] = {}
-    for graph in map(read, data if isinstance(data, list | tuple) else [data]):
-        graphs[graph.name if graph.name not in graphs else f"{graph.name} ({len(graphs) + 1})"] = graph
-    return graphs
-
-
-def _tidy(level: float) -> float:
-    if not np.isfinite(level):
-        raise InputError(f"A level must be a percentage, not {level}.")
-    return int(level) if level == int(level) else float(level)
+def _changed(graph: Graph, recipe: Recipe, change: str, percent: float, seed: int) -> Graph:
+    if change != "features":
+        return (perturbation.perturb if change == "edges" else perturbation.rewire)(graph, percent, seed)
+    task = task_of(graph, recipe.target)
+    labels = targets.columns(graph, task, recipe.target).columns
+    split = recipe.settings.split or splits.split_column(graph.table(task).drop(labels))
+    columns = list(feature_kinds(graph, "node", [*labels, *filter(None, [split])], task))
+    if graph.x is None and not columns:
+        raise InputError(f"The nodes of {graph.name} have no features to swap. Change the edges instead.")
+    return perturbation.swap_features(graph, percent, seed, columns)

@@ -1,0 +1,194 @@
+"""The tables, figures and findings of the expressivity study."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgewise.graph import Graph, select, statistics
+from edgewise.settings import Settings
+from edgewise.studies import figures
+from edgewise.studies.lab import plural, table_of
+from edgewise.studies.page import Picture, Section
+from edgewise.studies.runner import Row
+from edgewise.studies.study import Study, text_table
+
+WL = "1-WL"
+_EXAMPLES, _MOST_DRAWN = 4, 60
+
+
+def refined(partitions: Sequence[Any]) -> np.ndarray:
+    """For each graph, the first one that every partition puts with it."""
+    _, first, group = np.unique(np.array(partitions), axis=1, return_index=True, return_inverse=True)
+    return first[group.ravel()]
+
+
+def alike(*partitions: Any) -> int:
+    """The pairs that none of these partitions tells apart."""
+    sizes = np.bincount(refined(partitions))
+    return int((sizes * (sizes - 1) // 2).sum())
+
+
+class Verdicts:
+    """What each model makes of a collection's different graphs, which are at `positions` in `whole`."""
+
+    def __init__(
+        self, graph: Graph, positions: np.ndarray, whole: Graph, wl: np.ndarray, rows: list[Row]
+    ) -> None:
+        self.graph, self.positions, self.whole = graph, positions, whole
+        self.pairs = graph.n_graphs * (graph.n_graphs - 1) // 2
+        self.draws: dict[str, list[Any]] = {WL: [wl]}
+        for row in rows:
+            self.draws.setdefault(row["label"], []).append(row["classes"])
+        self.groups = {label: refined(draws) for label, draws in self.draws.items()}
+        self.unsteady = {row["label"] for row in rows if row["unsteady"]}
+        self.rows = {label: self._row(label) for label in self.draws}
+
+    def _row(self, label: str) -> Row:
+        own, wl = self.groups[label], self.groups[WL]
+        each, both = [alike(draw) for draw in self.draws[label]], alike(own, wl)
+        return {
+            "model": label,
+            "graphs": self.graph.n_graphs,
+            "pairs": self.pairs,
+            "alike": alike(own),
+            "short_of_wl": alike(own) - both,
+            "beyond_wl": alike(wl) - both,
+            "fewest_in_a_draw": min(each),
+            "most_in_a_draw": max(each),
+            "order_matters": label in self.unsteady,
+        }
+
+    def findings(self) -> Iterator[str]:
+        text = f"1-WL cannot tell apart {self.rows[WL]['alike']:,} of {plural(self.pairs, 'pair')}"
+        copies = self.whole.n_graphs - self.graph.n_graphs
+        text += f", leaving out {plural(copies, 'graph')} that an earlier one equals" * bool(copies)
+        steady = {k: row for k, row in self.rows.items() if k != WL and k not in self.unsteady}
+        equal = [k for k, row in steady.items() if not row["short_of_wl"] and not row["beyond_wl"]]
+        kinds = {
+            "The same pairs, exactly": equal,
+            "Pairs missed that 1-WL tells apart": self._counted(steady, "short_of_wl"),
+            "Pairs told apart that 1-WL misses": self._counted(steady, "beyond_wl"),
+        }
+        yield (
+            text + "." + "".join(f" {kind}: {', '.join(models)}." for kind, models in kinds.items() if models)
+        )
+        if lucky := [k for k, row in steady.items() if row["alike"] < row["fewest_in_a_draw"]]:
+            yield f"the draws of weights disagree for {', '.join(lucky)}, so more may tell more pairs apart."
+        if self.unsteady:
+            yield (
+                f"the output of {', '.join(sorted(self.unsteady))} changes with the order of a graph's "
+                "nodes, so a difference between two outputs proves nothing."
+            )
+
+    def table(self) -> pl.DataFrame:
+        """Each graph's number and id, and for each model the first graph that it cannot be told from."""
+        table = self.whole.table("graph")
+        names = [self.whole.reading.get(key) for key in ("graph_id", "smiles")]
+        ids = next((table[name][self.positions] for name in (*names, "file") if name and name in table), None)
+        columns = {"graph": self.positions, "id": None if ids is None else ids.cast(pl.String)}
+        groups = {label: self.positions[group] for label, group in self.groups.items()}
+        return pl.DataFrame(columns | groups, schema_overrides={"id": pl.String})
+
+    def examples(self) -> Picture | None:
+        """Small pairs that few models miss, and then pairs that other sets of models miss."""
+        sizes, found = np.diff(self.graph.offsets), {}  # type: ignore[arg-type]
+        steady = {label: group for label, group in self.groups.items() if label not in self.unsteady}
+        for group in steady.values():
+            second = np.flatnonzero(
+                (group != np.arange(len(group))) & (np.maximum(sizes, sizes[group]) <= _MOST_DRAWN)
+            )
+            missed = np.column_stack([each[second] == each[group[second]] for each in steady.values()])
+            for k in np.lexsort((sizes[second], missed.sum(1)))[:1]:
+                found[tuple(np.array(list(steady))[missed[k]].tolist())] = group[second[k]], second[k]
+        if not (shown := sorted(found, key=len, reverse=True)[:_EXAMPLES]):
+            return None
+        figure = figures.blank(9, 2.3 * -(-len(shown) // 2))
+        parts = figure.subfigures(-(-len(shown) // 2), 2, squeeze=False).flat
+        for labels, part in zip(shown, parts, strict=False):
+            others = [label for label in steady if label not in labels]
+            title = f"Alike only to {', '.join(labels)}"
+            if len(others) < len(labels):
+                title = f"Told apart only by {', '.join(others)}" if others else "Alike to all"
+            part.suptitle(figures.short(title, 60), fontsize=10)
+            for axes, k in zip(part.subplots(1, 2), found[labels], strict=True):
+                _draw(axes, select(self.graph, [k]), f"graph {self.positions[k]}")
+        return Picture(figure, "Pairs of different graphs. Nodes of one colour have the same features.")
+
+    @staticmethod
+    def _counted(rows: Mapping[str, Row], column: str) -> list[str]:
+        return [f"{label} {row[column]:,}" for label, row in rows.items() if row[column]]
+
+
+def expressed(verdicts: Mapping[str, Verdicts], settings: Settings, repeats: int) -> Study:
+    labels = list(next(iter(verdicts.values())).rows)
+    method = (
+        "Pairs of different graphs that get the same output, to within rounding, from an untrained model of "
+        f"{plural(settings.layers or 1, 'layer')} of width {settings.hidden} with a {settings.readout} "
+        f"readout, in each of {plural(repeats, 'draw')} of its weights. Nodes without features start alike."
+    )
+    summary = [["all pairs", *(f"{each.pairs:,}" for each in verdicts.values())]]
+    summary += [[label, *(_count(each.rows[label]) for each in verdicts.values())] for label in labels]
+    groups = pl.concat(
+        each.table().select(pl.lit(name).alias("dataset"), pl.all()) for name, each in verdicts.items()
+    )
+    return Study(
+        "Which graphs can each model tell apart?",
+        method,
+        table_of([{"dataset": name} | row for name, each in verdicts.items() for row in each.rows.values()]),
+        text_table(["alike to", *verdicts], summary),
+        [f"{name}: {text}" for name, each in verdicts.items() for text in each.findings()],
+        _figure(verdicts, labels),
+        [Section(name, [picture]) for name, each in verdicts.items() if (picture := each.examples())],
+        {"groups": groups.drop("id") if groups["id"].is_null().all() else groups},
+    )
+
+
+def _count(row: Row) -> str:
+    return f"{row['alike']:,}" + " (order matters)" * row["order_matters"]
+
+
+def _figure(verdicts: Mapping[str, Verdicts], labels: Sequence[str]) -> Any:
+    from matplotlib.patches import Patch
+
+    across = min(len(verdicts), 4)
+    down = -(-len(verdicts) // across)
+    figure = figures.blank(max(1.5 + 2.4 * across, 7), 0.7 + down * (0.7 + 0.3 * len(labels)))
+    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, (name, each) in zip(panels, verdicts.items(), strict=False):
+        rows = each.rows.values()
+        counts = np.array([row["alike"] for row in rows])
+        colors = np.array(figures.COLORS[:3])[np.sign(counts - counts[0])]
+        colors[0], colors[[row["order_matters"] for row in rows]] = "#595959", "#cccccc"
+        bars = axes.barh(range(len(labels)), np.log1p(counts), 0.68, color=colors)
+        axes.bar_label(bars, list(map(_count, rows)), padding=3, fontsize=9)
+        figures.dress(axes, f"{figures.short(name, 26)}\n{plural(each.pairs, 'pair')}")
+        axes.set(xlim=(0, 1.3 * np.log1p(each.pairs)), xticks=[], ylim=(len(labels) - 0.4, -0.6))
+        axes.set_yticks(range(len(labels)), [figures.short(label, 24) for label in labels])
+        axes.grid(False)
+        axes.tick_params(length=0)
+        axes.spines["bottom"].set_visible(False)
+    for axes in panels[len(verdicts) :]:
+        axes.remove()
+    figure.suptitle("Pairs not told apart, on a logarithmic scale", x=0.01, ha="left", fontsize=11)
+    key = {"more than 1-WL": 1, "as many": 0, "fewer": 2}
+    patches = [Patch(color=figures.COLORS[k]) for k in key.values()]
+    figures.legend(figure, patches, key, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _draw(axes: Any, graph: Any, name: str) -> None:
+    import networkx as nx
+
+    drawn = nx.empty_graph(graph.n_nodes)
+    drawn.add_edges_from(statistics.simple_pairs(graph.rows).T.tolist())
+    in_parts = not len(drawn) or not nx.is_connected(drawn)
+    places = (
+        nx.circular_layout(list(nx.dfs_preorder_nodes(drawn))) if in_parts else nx.kamada_kawai_layout(drawn)
+    )
+    # Equal features get one colour in every drawing.
+    colors = [figures.COLORS[hash(tuple(row)) % 6 * (row != [1.0])] for row in graph.x.tolist()]
+    nx.draw(drawn, places, axes, node_size=40, node_color=colors, edge_color="0.55")
+    axes.set_title(name, fontsize=8, color="0.35", y=-0.12)
+    axes.set_aspect("equal", "datalim")

@@ -1,0 +1,144 @@
+"""`Lab`: what every study is given beside its own question, and how it is run and saved."""
+
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from edgewise.errors import InputError, unknown
+from edgewise.graph import Graph
+from edgewise.io import read
+from edgewise.nn import LAYERS
+from edgewise.progress import Progress, showing
+from edgewise.settings import Settings
+from edgewise.studies import runner
+from edgewise.studies.fitted import Recipe
+from edgewise.studies.study import Study, folder_for
+from edgewise.tasks.estimator import estimator_of
+from edgewise.tasks.networks import Layer
+
+MOST_TRAININGS = 1_000_000
+MOST_PANELS = 24  # data sets, in a study that draws each one apart
+
+
+class Lab:
+    """The options of every study.
+
+    Args:
+        task, usual: The task whose settings these are, and the model unless one is given.
+        target, model, settings, values: As for `NodePredictor` or `GraphPredictor`.
+        output: A folder for the table, the figure and the report. Run again, the study goes on from there.
+        workers: Processes. By default, one for each core.
+        ray: The address of a Ray cluster to train on instead.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        usual: str,
+        /,
+        *,
+        target: str | None = None,
+        model: str | Layer | None = None,
+        settings: Settings | None = None,
+        output: str | os.PathLike[str] | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
+        progress: Progress | bool | None = None,
+        **values: Any,
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be at least 1, not {workers}.")
+        unnamed = settings is None or (settings.model == "auto" and not settings.members)
+        made = estimator_of(task)(target, model or (usual if unnamed else None), settings=settings, **values)
+        self.recipe = Recipe(target, made.layer, made.settings.replace(baselines=False, refit=False))
+        self.output, self.workers, self.ray, self.progress = output, workers, ray, progress
+
+    @property
+    def settings(self) -> Settings:
+        return self.recipe.settings
+
+    @property
+    def model(self) -> str:
+        return getattr(self.recipe.layer, "__name__", self.settings.model)
+
+    def fill(self, **defaults: Any) -> None:
+        self.recipe = self.recipe._replace(settings=self.settings.filled(defaults))
+
+    def refuse(self, names: Collection[str], why: str) -> None:
+        """Refuse these settings, if they were given."""
+        for name in self.settings.to_dict():
+            if name in names:
+                raise InputError(f"Leave out `{name}`: {why}.")
+
+    def require_layer(self) -> None:
+        """Refuse a model that is no stack of layers, such as `auto` or `trees`."""
+        if self.recipe.layer is None and self.settings.model not in LAYERS:
+            raise unknown("layer", self.settings.model, LAYERS)
+
+    def run(
+        self,
+        work: Callable[..., runner.Row],
+        graphs: Mapping[str, Graph],
+        cases: Sequence[runner.Row],
+        repeats: int,
+        identity: Any = None,
+        *more: Any,
+    ) -> list[runner.Row]:
+        """`work((graphs, recipe, *more), **case, repeat=...)` for each case and repeat, in that order.
+
+        `identity` is whatever else the results depend on, beside the recipe and a case's `dataset`.
+        """
+        if not isinstance(repeats, int | np.integer) or not 0 < repeats * len(cases) <= MOST_TRAININGS:
+            raise InputError(
+                f"A study needs data, levels and repeats that make 1 to {MOST_TRAININGS:,} trainings."
+            )
+        target, layer, settings = self.recipe
+        common = [target, settings.to_dict(), layer and runner.source_digest(layer), identity]
+        prints = {name: runner.fingerprint(graph) for name, graph in graphs.items()}
+        jobs = [
+            runner.Job(case | {"repeat": repeat}, [prints.get(case.get("dataset", "")), common])
+            for case in cases
+            for repeat in range(repeats)
+        ]
+        folder, shared = folder_for(self.output), (graphs, self.recipe, *more)
+        gpu = settings.device.startswith("cuda")
+        with showing(self.progress) as shown:
+            return runner.run(work, shared, jobs, folder, self.workers, shown, self.ray, gpu)
+
+    def saved(self, study: Study) -> Study:
+        if self.output is not None:
+            study.save(self.output)
+        return study
+
+
+def named(data: Any, most: int = MOST_TRAININGS) -> dict[str, Graph]:
+    """A graph or anything that `read` takes, a list of them or a dict of them, as graphs by name."""
+    graphs: dict[str, Graph] = {}
+    if isinstance(data, Mapping):
+        graphs = {str(name): read(each) for name, each in data.items()}
+    else:
+        for graph in map(read, data if isinstance(data, list | tuple) else [data]):
+            graphs[graph.name if graph.name not in graphs else f"{graph.name} ({len(graphs) + 1})"] = graph
+    if not 0 < len(graphs) <= most:
+        raise InputError(f"This study takes {f'1 to {most:,} data sets' if most > 1 else 'one data set'}.")
+    return graphs
+
+
+def table_of(rows: Sequence[runner.Row]) -> pl.DataFrame:
+    return pl.DataFrame({name: [row.get(name) for row in rows] for name in rows[0]}, strict=False)
+
+
+def grid(results: pl.DataFrame, column: str, *shape: int) -> np.ndarray:
+    """A column in the order of `Lab.run`, with an axis for each thing that varies and the repeats last."""
+    return results[column].cast(pl.Float64).to_numpy().reshape(*shape, -1)
+
+
+def doubts(rows: Sequence[runner.Row]) -> list[str]:
+    return list(dict.fromkeys(f"{row['dataset']}: {note}" for row in rows for note in row.get("doubts", ())))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

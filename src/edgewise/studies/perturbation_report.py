@@ -1,0 +1,253 @@
+"""The table, figure and findings of the perturbation experiment."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgewise.studies import figures
+from edgewise.studies.intervals import Estimate, Metric, means
+from edgewise.studies.lab import doubts, grid, plural, table_of
+from edgewise.studies.runner import Row
+from edgewise.studies.study import Study, text_table
+
+
+class Change(NamedTuple):
+    """The words for a kind of change."""
+
+    doing: str
+    done: str
+    axis: str
+    heading: str
+    subject: str = "graph"
+
+
+CHANGES = {
+    "edges": Change(
+        "adding {:g}% of the edges", "edges were removed or added", "edges removed (−) or added (+)", "edges"
+    ),
+    "rewire": Change("rewiring {:g}% of the edges", "edges were rewired", "edges rewired", "rewired"),
+    "features": Change(
+        "swapping the features of {:g}% of the nodes",
+        "nodes swapped their features",
+        "nodes with another's features",
+        "swapped",
+        "features",
+    ),
+}
+BANDS = ("low_degree", "middle_degree", "high_degree")
+_SHADES = ("#b8a1d9", "#7d55b5", "#31135e")
+_POINT = 0.01
+
+
+class Perturbed:
+    """Scored by the metric that ranks the first training. The table has accuracy too, where there is one."""
+
+    def __init__(self, rows: list[Row], model: str, change: str, test_only: bool, detail: bool) -> None:
+        self.rows, self.model, self.test_only, self.detail = rows, model, test_only, detail
+        self.words, self.signed = CHANGES[change], change == "edges"
+        self.metric = Metric.shared_by([row["test"] for row in rows])
+        self.names, self.levels = (
+            list(dict.fromkeys(r[key] for r in rows)) for key in ("dataset", "percent")
+        )
+        first = "accuracy" if all("accuracy" in row["test"] for row in rows) else self.metric.name
+        columns = ["dataset", "percent", "repeat", first, "epochs", self.metric.name]
+        columns += ["rewired"] * (change == "rewire")
+        columns += ["converged"] * (detail and not test_only) + [*BANDS] * detail
+        columns += ["attention"] * any(row.get("attention") is not None for row in rows)
+        flat = [row | row["test"] | self._by_degree(row) for row in rows]
+        self.results = table_of([{name: row[name] for name in columns} for row in flat])
+        self.values = {
+            name: grid(self.results, name, len(self.names), len(self.levels))
+            for name in self.results.columns[3:]
+        }
+        self.scores = self.values[self.metric.name]
+        self.spans = {row["dataset"]: row.get("spans") for row in rows}
+
+    def study(self) -> Study:
+        form = "+g" if self.signed else "g"
+        summary = [
+            [f"{level:{form}}%" if level else "unchanged", *map(self.metric.shown, scores)]
+            for level, scores in zip(self.levels, self.scores.mean(2).T, strict=True)
+        ]
+        when = "on the unchanged graph and tested" if self.test_only else "from scratch"
+        method = (
+            f"Test {self.metric.title} of {self.model}, trained {when} after {self.words.done} at random: "
+            f"the mean of {plural(self.scores.shape[2], 'repeat')}. ± is a 95% interval over the repeats."
+        )
+        findings = [f"{name}: {text}" for k, name in enumerate(self.names) for text in self._findings(k)]
+        return Study(
+            f"How much does the model owe to the {self.words.subject}?",
+            method,
+            self.results,
+            text_table([self.words.heading, *self.names], summary),
+            findings + doubts(self.rows),
+            self._figure(),
+        )
+
+    def _by_degree(self, row: Row) -> Row:
+        return {
+            name: scores.get(self.metric.name)
+            for name, scores in zip(BANDS, row.get("bands", ()), strict=False)
+        }
+
+    # Findings
+
+    def _findings(self, k: int) -> Iterator[str]:
+        if 0 not in self.levels or len(self.levels) == 1:
+            yield "there is nothing to compare. Give the level 0 and at least one other."
+            return
+        costs = self._costs(self.scores[k])
+        yield "; ".join(self._fall(costs, side) for side in self._sides()) + "." + self._worse_side(costs)
+        if (
+            "rewired" in self.values
+            and (reached := self.values["rewired"][k, -1].mean()) < self.levels[-1] - 1
+        ):
+            yield f"only {reached:.0f}% of the edges could be rewired, as the rest found no trade."
+        if self.detail:
+            for part in self._onset, self._degrees, self._convergence, self._attention:
+                if texts := [text for side in self._sides() if (text := part(k, side))]:
+                    yield "; ".join(texts) + "."
+
+    def _sides(self) -> list[list[float]]:
+        """The levels below zero and those above, each from the smallest change."""
+        sides = [sorted((level for level in self.levels if level * sign > 0), key=abs) for sign in (-1, 1)]
+        return [side for side in sides if side]
+
+    def _doing(self, level: float) -> str:
+        return self.words.doing.format(level) if level > 0 else f"removing {-level:g}% of the edges"
+
+    def _costs(self, scores: np.ndarray) -> dict[float, np.ndarray]:
+        return dict(zip(self.levels, self.metric.gain(scores[self.levels.index(0)] - scores), strict=True))
+
+    def _fall(self, costs: dict[float, np.ndarray], side: list[float]) -> str:
+        estimates = [Estimate.of(costs[level]) for level in side]
+        worse = [each.clear and each.mean > 0 for each in estimates]
+        effect = f"{'costs' if estimates[-1].mean >= 0 else 'gains'} {estimates[-1].text(self.metric.share)}"
+        onset = next((abs(level) for k, level in enumerate(side) if all(worse[k:])), None)
+        clear = f"the fall is clear from {onset:g}%" if onset else "no clear fall"
+        return f"{self._doing(side[-1])} {effect} ({clear})"
+
+    def _worse_side(self, costs: dict[float, np.ndarray]) -> str:
+        # Removing every edge has no like among the additions.
+        if not (both := [level for level in costs if 0 < level < 100 and -level in costs]):
+            return ""
+        lead = Estimate.of(np.mean([costs[level] - costs[-level] for level in both], 0))
+        sides = ("adding", "removing") if lead.mean > 0 else ("removing", "adding")
+        verdict = (
+            "{} hurts more than {}, by".format(*sides)
+            if lead.clear
+            else "neither clearly hurts more: they differ by"
+        )
+        return f" Over equal changes of up to {max(both):g}%, {verdict} {lead.text(self.metric.share)}."
+
+    def _onset(self, k: int, side: list[float]) -> str:
+        """Where the mean cost passes a point for good, and where the ends of its interval do."""
+        costs, unchanged = self._costs(self.scores[k]), self.scores[k, self.levels.index(0)].mean()
+        loss, unit = (
+            (_POINT, "a point") if self.metric.share else (_POINT * abs(unchanged), "1% of the score")
+        )
+        mean, margin = np.array([Estimate.of(costs[level]) for level in side]).T
+        sizes = np.abs(side)
+        if (level := crossing(sizes, mean, loss)) is None:
+            return f"{self._doing(side[-1])} costs less than {unit}"
+        text = f"{unit} is lost by {self._doing(round(level, 1) * np.sign(side[0]) or side[0] / 1000)}"
+        if not np.isfinite(margin).all():
+            return text
+        early, late = (crossing(sizes, mean + sign * margin, loss) for sign in (1, -1))
+        return f"{text} (from {early:.1f}% to {f'beyond {sizes[-1]:g}' if late is None else f'{late:.1f}'}%)"
+
+    def _degrees(self, k: int, side: list[float]) -> str:
+        if (
+            len(used := [(b, span) for b, span in zip(BANDS, self.spans[self.names[k]], strict=True) if span])
+            < 2
+        ):
+            return ""
+        low, high = (self._costs(self.values[band][k])[side[-1]] for band, _ in (used[0], used[-1]))
+        share, lead = self.metric.share, Estimate.of(low - high)
+        if np.isnan(lead.mean):
+            return ""
+        low_degree, high_degree = f"degree {used[0][1]}", f"degree {used[-1][1]}"
+        if not lead.clear:
+            gap = lead.text(share, signed=True)
+            return (
+                f"{self._doing(side[-1])} hurts neither {low_degree} nor {high_degree} clearly more ({gap})"
+            )
+        more, less = (low_degree, high_degree) if lead.mean > 0 else (high_degree, low_degree)
+        return f"{self._doing(side[-1])} hurts {more} more than {less}, by {lead.text(share)}"
+
+    def _convergence(self, k: int, side: list[float]) -> str:
+        if "converged" not in self.values:
+            return ""
+        before, after = (self.values["converged"][k, self.levels.index(level)] for level in (0, side[-1]))
+        if np.isnan((delay := Estimate.of(after - before)).mean):
+            return ""
+        effect = f"{'delays' if delay.mean > 0 else 'hastens'} convergence by {delay.text(form='.0f')} epochs"
+        if not delay.clear:
+            effect = f"has no clear effect on convergence ({delay.text(form='.0f', signed=True)} epochs)"
+        return f"{self._doing(side[-1])} {effect}, from {means(before):.0f}"
+
+    def _attention(self, k: int, side: list[float]) -> str:
+        if "attention" not in self.values:
+            return ""
+        measured = [(level, self.values["attention"][k, self.levels.index(level)]) for level in side]
+        if not (measured := [(level, ratios) for level, ratios in measured if np.isfinite(ratios).any()]):
+            return ""
+        level, ratios = measured[-1]
+        ratio, lead = Estimate.of(ratios), Estimate.of(ratios - 1)
+        verdict = "no clear difference" if not lead.clear else "more" if lead.mean > 0 else "less"
+        if lead.clear and lead.mean < 0:
+            verdict = "they are all but ignored" if ratio.mean + ratio.margin < 0.1 else "less, but not none"
+        return (
+            f"after {self._doing(level)}, new edges get {ratio.text(form='.3f')} times the attention of the "
+            f"original ones at the same node: {verdict}"
+        )
+
+    # The figure
+
+    def _figure(self) -> Any:
+        figure = figures.blank(10, 4.4 + 2.9 * len(self.names)) if self.detail else figures.blank(8, 4.6)
+        top: Any = figure
+        if self.detail:
+            top, *strips = figure.subfigures(
+                1 + len(self.names), height_ratios=[4.4] + [2.9] * len(self.names)
+            )
+            for k, strip in enumerate(strips):
+                self._draw_detail(strip, k)
+        axes = top.subplots()
+        figures.ranges(axes, self.levels, dict(zip(self.names, self.scores, strict=True)))
+        figures.percent_axis(axes, self.levels, self.signed)
+        title = "Mean over the repeats, with bars from the lowest to the highest"
+        figures.dress(axes, title, self.words.axis, f"test {self.metric.title}", self.metric)
+        return figure
+
+    def _draw_detail(self, strip: Any, k: int) -> None:
+        titles = {"converged": "Epochs to converge", "attention": "Attention to new over original edges"}
+        titles = {name: title for name, title in titles.items() if name in self.values}
+        first, *others = strip.subplots(1, 1 + len(titles), squeeze=False)[0]
+        spans = {b: span for b, span in zip(BANDS, self.spans[self.names[k]], strict=True) if span}
+        lines = figures.curves(
+            first, self.levels, (self.values[band][k] for band in spans), _SHADES, self.metric.share
+        )
+        figures.legend(first, lines, spans.values(), labelspacing=0.2)
+        title = f"{figures.short(self.names[k], 20)}: by original degree"
+        figures.dress(first, title, self.words.axis, f"test {self.metric.title}", self.metric)
+        for axes, (name, title) in zip(others, titles.items(), strict=True):
+            figures.curves(
+                axes, self.levels, [self.values[name][k]], [figures.COLORS[k % len(figures.COLORS)]]
+            )
+            figures.dress(axes, title, self.words.axis)
+            if name == "attention":
+                axes.axhline(1, color="0.6", linewidth=0.8, linestyle=":")
+            axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+        for axes in first, *others:
+            figures.percent_axis(axes, self.levels, self.signed, 5)
+
+
+def crossing(sizes: np.ndarray, costs: np.ndarray, loss: float) -> float | None:
+    """The size of change from which the cost stays at `loss` or more, on straight lines from no change."""
+    if costs[-1] < loss:
+        return None
+    sizes, costs = np.append(0, sizes), np.append(0, costs)
+    last = max(np.flatnonzero(costs < loss), default=0)
+    return float(np.interp(loss, costs[last : last + 2], sizes[last : last + 2]))
