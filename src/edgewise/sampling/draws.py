@@ -90,17 +90,6 @@ def _loops(pattern: Pattern) -> Array:
 
 
 @helper
-def _loop(whole: Array, src: Array, loops: Array, node: int) -> int:
-    if not loops[node]:
-        found = 1
-        for e in range(whole[node], whole[node + 1]):
-            if src[0, e] == node:
-                found = e - whole[node] + 2
-        loops[node] = found
-    return loops[node] - 2
-
-
-@helper
 def _entry(hidden: Array, low: int, high: int, start: int, offset: int) -> int:
     """The position of a row's edge with so many visible ones before it. It hides `hidden[low:high]`."""
     first = low
@@ -111,24 +100,6 @@ def _entry(hidden: Array, low: int, high: int, start: int, offset: int) -> int:
         else:
             high = middle
     return start + offset + low - first
-
-
-@helper
-def _evenly(n: int, seed: int, key: int, entries: Array, at: int, k: int) -> None:
-    if k == n or k > _SCAN:  # one pass that takes each edge with the chance that is left
-        taken = 0
-        for e in range(n):
-            if taken < k and (k == n or uniform(seed, key, e) * (n - e) < k - taken):
-                entries[at + taken] = e
-                taken += 1
-    else:  # Floyd's algorithm
-        for taken in range(k):
-            top = n - k + taken
-            e = int(uniform(seed, key, taken) * (top + 1))
-            repeated = False
-            for earlier in range(at, at + taken):
-                repeated |= entries[earlier] == e
-            entries[at + taken] = top if repeated else e
 
 
 @helper
@@ -182,26 +153,50 @@ def _draw() -> Callable[..., None]:
         first, last = share(len(rows), part, parts)
         for i in range(first, last):
             at, end, n, loop = indptr[i], indptr[i + 1], degrees[i], np.int64(_NOWHERE)
-            start, low, high = whole[rows[i]], spans[0, i], spans[1, i]
-            found = _loop(whole, sources, loops, rows[i]) if 1 < end - at < n else -1
-            if found >= 0:
-                visible = found
+            node, key, start, low, high = rows[i], keys[i], whole[rows[i]], spans[0, i], spans[1, i]
+            if 1 < end - at < n and not loops[node]:
+                mark = 1
+                for e in range(start, whole[node + 1]):
+                    mark = e - start + 2 if sources[0, e] == node else mark
+                loops[node] = mark
+            if 1 < end - at < n and loops[node] > 1:
+                visible = found = loops[node] - 2
                 for h in range(low, high):
                     visible -= hidden[h] < start + found
                 if visible < n and _entry(hidden, low, high, start, visible) == start + found:
                     entries[at], counts[at], shares[at] = start + found, 1, 1 / n
                     at, n, loop = at + 1, n - 1, visible
             k = end - at
+            count, portion = n / k, n / k / degrees[i]
             for j in range(at, end):
-                counts[j], shares[j] = n / k, n / k / degrees[i]
-            _evenly(n, seed, keys[i], entries, at, k)
+                counts[j], shares[j] = count, portion
+            if k == n:
+                for e in range(n):
+                    entries[at + e] = e
+            elif k > _SCAN:  # one pass that takes each edge with the chance that is left
+                taken = 0
+                for e in range(n):
+                    if taken < k and uniform(seed, key, e) * (n - e) < k - taken:
+                        entries[at + taken] = e
+                        taken += 1
+            else:  # Floyd's algorithm
+                for taken in range(k):
+                    top = n - k + taken
+                    e = int(uniform(seed, key, taken) * (top + 1))
+                    repeated = False
+                    for earlier in range(at, at + taken):
+                        repeated |= entries[earlier] == e
+                    entries[at + taken] = top if repeated else e
             if weights is not None and 0 < k < n:
                 sizes = np.empty(n)
                 for e in range(n):
                     sizes[e] = abs(weights[_entry(hidden, low, high, start, e + (e >= loop))])
-                _by_weight(sizes, uniform(seed, keys[i], 0), entries, counts, at, k)
+                _by_weight(sizes, uniform(seed, key, 0), entries, counts, at, k)
             for j in range(at, end):
-                entries[j] = _entry(hidden, low, high, start, entries[j] + (entries[j] >= loop))
+                entries[j] += start + (entries[j] >= loop)
+            if low < high:
+                for j in range(at, end):
+                    entries[j] = _entry(hidden, low, high, start, entries[j] - start)
         for j in range(indptr[first], indptr[last]):
             prefetch(1, sources, 0, entries[min(j + _AHEAD, indptr[last] - 1)])
             src[j] = sources[0, entries[j]]

@@ -12,8 +12,7 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.sparse.checks import as_tensor, check_index
 from edgewise.sparse.features import take_rows
-from edgewise.sparse.gradients import spmm
-from edgewise.sparse.pattern import Matrix, Pattern
+from edgewise.sparse.gathered import Gathered
 
 AnyBatch = TypeVar("AnyBatch", bound=tuple[Any, ...])
 
@@ -89,10 +88,10 @@ class Loader:
 
     def _features(self, nodes: Tensor) -> Tensor | None:
         x = self.x
-        if x is None or x.layout != torch.strided or x.dtype != torch.float32 or not x.is_contiguous():
-            return None if x is None else take_rows(x, nodes)
-        # As a product, the gather fetches ahead and writes to recycled memory.
-        return spmm(Matrix(Pattern(torch.arange(len(nodes) + 1), nodes, len(x))), x)
+        if x is None:
+            return None
+        plain = x.layout == torch.strided and x.dtype == torch.float32 and not x.requires_grad
+        return Gathered(x, nodes) if plain and x.is_contiguous() else take_rows(x, nodes)
 
 
 def seed_nodes(graph: Graph, seeds: ArrayLike) -> Tensor:

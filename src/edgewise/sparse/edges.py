@@ -13,6 +13,7 @@ from edgewise.errors import InputError, unknown
 from edgewise.sparse import blocks, checks, normalising
 from edgewise.sparse.attention import additive_softmax, softmax
 from edgewise.sparse.features import first_rows
+from edgewise.sparse.gathered import product
 from edgewise.sparse.gradients import maximum, sddmm, spmm
 from edgewise.sparse.pattern import Matrix, Pattern, finest, remembered
 from edgewise.sparse.rectified import Terms, rectified_scores, rectified_sum
@@ -135,7 +136,7 @@ class Edges:
     def sum(self, x: Tensor, weight: Tensor | None = None, *, onto: Tensor | None = None) -> Tensor:
         """`onto[i] + Σ w[e] x[j]`. A `weight` per edge, or per edge and head, multiplies the edges' own."""
         if weight is None:
-            return spmm(self.matrix, x, onto)
+            return product(self.matrix, x, onto)
         checks.check_rows("weight", weight, len(self), "edge")
         if weight.ndim > 2 or weight.device != self.device:
             raise InputError("weight must be a vector or an edges × heads matrix, on the edges' device.")
@@ -145,7 +146,7 @@ class Edges:
 
     def mean(self, x: Tensor, *, onto: Tensor | None = None) -> Tensor:
         """`onto[i] + Σ w[e] x[j] / Σ w[e]`."""
-        return spmm(self.averaging().matrix, x, onto)
+        return product(self.averaging().matrix, x, onto)
 
     def max(self, x: Tensor) -> Tensor:
         """The largest `x[j]` for each feature."""

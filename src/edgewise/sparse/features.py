@@ -8,6 +8,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from edgewise.errors import InputError
 from edgewise.sparse.checks import as_features, check_count, check_index, check_offsets, csr_tensor
+from edgewise.sparse.gathered import Gathered, is_deferred
 from edgewise.sparse.pattern import Matrix, Pattern, ranges
 
 _patterns = WeakIdKeyDictionary()
@@ -40,6 +41,8 @@ def with_values(x: Tensor, pattern: Pattern, values: Tensor) -> Tensor:
 
 def first_rows(x: Tensor, n: int) -> Tensor:
     """`x[:n]`, dense or sparse."""
+    if is_deferred(x):
+        return Gathered(x.table, x.rows[:n]).copied()
     if x.layout == torch.strided:
         return x[:n]
     csr, pattern = as_features(x), as_matrix(x).pattern.first_rows(n)

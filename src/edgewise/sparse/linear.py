@@ -50,6 +50,15 @@ def _sparse(X: Matrix, weight: Tensor, onto: Tensor | None) -> Tensor:
     return spmm(X, weight, onto)
 
 
+def _weight_gradient(x: Tensor, grad: Tensor) -> Tensor:
+    if x.is_cpu:
+        from edgewise.sparse import gated  # Numba loads only once the CPU is used
+
+        if gated.pays(x, grad):
+            return gated.cross_product(x, grad)
+    return backend(x).cross_product(x, grad)
+
+
 class _Product(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, onto: Tensor | None) -> Tensor:
@@ -62,7 +71,7 @@ class _Product(Function):
         (x, weight), (for_x, for_weight, for_onto) = ctx.saved_tensors, ctx.needs_input_grad
         grad, grad_weight = grad.contiguous(), None
         if for_weight:
-            grad_weight = x.T @ grad if torch.is_grad_enabled() else backend(x).cross_product(x, grad)
+            grad_weight = x.T @ grad if torch.is_grad_enabled() else _weight_gradient(x, grad)
         grad_x = linear(grad, weight.T) if for_x else None
         return grad_x, grad_weight, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 
