@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import psutil
 from numpy.typing import DTypeLike
 
 from edgewise.errors import InputError
@@ -24,6 +23,8 @@ _GROUPS = (
 
 def available(groups: Path = Path("/sys/fs/cgroup")) -> int:
     """The bytes that this process could still take, within its container's limit if it has one."""
+    import psutil
+
     free = psutil.virtual_memory().available
     for limit, used, statistics, cached in _GROUPS:
         try:

@@ -87,7 +87,7 @@ class Checkpoint:
     def _save(self) -> None:
         self.states |= {self.names[training]: training.state_dict() for training in self.changed}
         self.changed.clear()
-        readings = {kind: torch.tensor(each, dtype=torch.float64) for kind, each in self.log.readings.items()}
+        readings = {kind: torch.tensor(each, dtype=torch.float64) for kind, each in self.log.saved().items()}
         tensors = prefixed(self.states | {"readings": readings})
         model_file.write(self.path, {"trainings": list(self.states), "digest": _checksum(tensors)}, tensors)
 

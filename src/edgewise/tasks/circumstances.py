@@ -23,6 +23,7 @@ class Log:
     def __init__(self, settings: Settings, earlier: Mapping[str, list[float]]) -> None:
         self.settings = settings
         self.readings = defaultdict(list, earlier)
+        self.stopped_at = self.readings.pop("stopped at", None)
         self.given: Counter[str] = Counter()
         self.clock_offset, self.paused = 0.0, False
         self.free = self.read("memory", lambda: _free(settings))
@@ -34,6 +35,18 @@ class Log:
             readings += ranks.agreed(measure())
         self.given[kind] += 1
         return readings[self.given[kind] - 1]
+
+    def clock(self) -> float:
+        return self.read("clock", self.now)
+
+    def saved(self) -> dict[str, list[float]]:
+        """The `earlier` of a log that goes on from here."""
+        return {**self.readings, "stopped at": [self.now()]}
+
+    def now(self) -> float:
+        if self.stopped_at:
+            self.clock_offset = self.stopped_at.pop() - jit.clock()
+        return jit.clock() + self.clock_offset
 
 
 _log: ContextVar[Log | None] = ContextVar("log", default=None)
@@ -54,6 +67,7 @@ def unlogged() -> Iterator[None]:
     if (log := _log.get()) is None:
         yield
         return
+    log.now()  # a resumed fit's clock starts again with its first new epoch
     before, log.paused = log.paused, True
     try:
         yield
@@ -67,12 +81,7 @@ def reading(kind: str, measure: Callable[[], float]) -> float:
 
 def clock() -> float:
     """Seconds that stand still while kernels compile, and between an interruption and the resumed fit."""
-    if (log := _log.get()) is None:
-        return jit.clock()
-    now = jit.clock()
-    told = log.read("clock", lambda: now + log.clock_offset)
-    log.clock_offset = told - now
-    return told
+    return jit.clock() if (log := _log.get()) is None else log.clock()
 
 
 def current() -> Log:

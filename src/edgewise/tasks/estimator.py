@@ -3,6 +3,7 @@
 import os
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from importlib import import_module
@@ -65,6 +66,7 @@ class Estimator(ABC):
     """
 
     task: ClassVar[str]
+    uses: ClassVar[Collection[str] | None] = None  # its only settings, where they are few
     schema: Schema
 
     def __init__(
@@ -92,7 +94,7 @@ class Estimator(ABC):
         self._report: Report | None = None
         _check_device(self.settings.device)
         for name in self.settings.to_dict():
-            if self.task not in OWN_SETTINGS.get(name, (self.task,)):
+            if self.task not in OWN_SETTINGS.get(name, (self.task,)) or name not in (self.uses or (name,)):
                 raise InputError(f"The {self.task} task has no use for `{name}`. Leave it out.")
         if self.settings.model != "auto" and (self.settings.trials or self.settings.members):
             raise InputError(f"`trials` and `members` are for auto, and the model is {self.settings.model}.")

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.errors import InputError
+from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.tasks import circumstances, ranks
 from edgewise.tasks.model_file import Tensors, prefixed, under
@@ -28,6 +29,11 @@ class Epoch(NamedTuple):
     train_loss: float
     validation_loss: float
     validation_score: float
+
+
+def curves(history: list[Epoch]) -> list[list[float | None]]:
+    """A history as a `Report` holds it."""
+    return [[value if math.isfinite(value) else None for value in epoch] for epoch in history]
 
 
 class Lesson(Protocol):
@@ -93,7 +99,7 @@ class Training:
         self.best_epoch = 0
         self.finished = False
         self._kept: Tensors = {}
-        self._ended, self._recalled = False, 0
+        self._ended, self._recalled = False, list[Tensor]()
         for _, at_start in _watchers.get():
             if at_start:
                 at_start(self)
@@ -107,7 +113,7 @@ class Training:
     def step(self) -> None:
         """Train for one epoch, and validate."""
         if self._recalled:
-            self._recalled -= 1
+            self.randomness.state = self._recalled.pop()  # only now: its maker may have been drawing from it
             self.finished = self._ended and not self._recalled
             return
         self._set_rate()
@@ -119,6 +125,19 @@ class Training:
         self._record(float(sum(losses)) / max(len(losses), 1), check)
         for after_epoch, _ in _watchers.get():
             after_epoch(self)
+
+    def run(self, progress: Progress) -> Settings:
+        """Train to the end or for the budget, and keep the best epoch. Gives the settings that repeat it."""
+        deadline = circumstances.clock() + (self.settings.budget or math.inf)
+        while not self.finished and (not self.history or circumstances.clock() < deadline):
+            self.step()
+            progress(f"{self.settings.model}, epoch {len(self.history)}", len(self.history) / self.epochs)
+        cut = {} if self.finished else {"stop_at": len(self.history)}
+        self.result()
+        return self.settings.replace(budget=None, **cut)
+
+    def curves(self) -> list[list[float | None]]:
+        return curves(self.history)
 
     def result(self) -> nn.Module:
         """End the training, and give the network with its best epoch's weights."""
@@ -164,7 +183,7 @@ class Training:
     def recall(self, state: Tensors) -> None:
         """Take this state, and let as many steps pass as it has epochs, as if they had led to it."""
         self.load_state_dict(state)
-        self.finished, self._recalled = False, len(self.history)
+        self.finished, self._recalled = False, [self.randomness.state] * len(self.history)
 
     def _record(self, loss: float, check: Check | None) -> None:
         epoch = Epoch(*ranks.agreed(loss, *((check.loss, check.score) if check else (math.nan, math.nan))))

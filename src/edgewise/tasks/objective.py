@@ -127,7 +127,7 @@ class Objective:
             return {}
         counts = zip(head.target.classes, *(count.tolist() for count in head.counts(*known)), strict=False)
         return {
-            _text(name): {"rows": true, "recall": right / true, "precision": right / max(given, 1)}
+            class_name(name): {"rows": true, "recall": right / true, "precision": right / max(given, 1)}
             for name, right, true, given in counts
             if true
         }
@@ -139,7 +139,7 @@ class Objective:
             values, of = predictions[:, at].numpy(), f"_{head.target.name}" * (len(self.heads) > 1)
             decided.append(head.target.decode(head.decide(values)).alias(f"prediction{of}"))
             for name, column in zip(head.target.classes, values.T, strict=False):
-                probabilities.append(pl.Series(f"probability{of}_{_text(name)}", column))
+                probabilities.append(pl.Series(f"probability{of}_{class_name(name)}", column))
         return decided + probabilities
 
     def _known(self, predictions: Tensor, y: Tensor) -> Iterator[tuple[Head, np.ndarray, np.ndarray]]:
@@ -150,5 +150,5 @@ class Objective:
             yield head, values[rows, at], labels[rows, label_at]
 
 
-def _text(name: object) -> str:
+def class_name(name: object) -> str:
     return str(name).lower() if isinstance(name, bool) else str(name)

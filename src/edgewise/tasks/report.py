@@ -95,7 +95,7 @@ class Report:
         return {name: value for name, value in asdict(self).items() if name != "history"}
 
     def __str__(self) -> str:
-        tables = (_aligned(table) for table in self._tables())
+        tables = (aligned(table) for table in self.tables())
         return "\n\n".join(part for part in (self.about, *tables, self._closing()) if part)
 
     __repr__ = __str__
@@ -108,7 +108,7 @@ class Report:
             return "<p>" + "<br>".join(map(escape, lines.splitlines())) + "</p>"
 
         tables = [
-            f"<table>{row(t[0], 'th')}{''.join(row(r, 'td') for r in t[1:])}</table>" for t in self._tables()
+            f"<table>{row(t[0], 'th')}{''.join(row(r, 'td') for r in t[1:])}</table>" for t in self.tables()
         ]
         return text(self.about) + "".join(tables) + text(self._closing())
 
@@ -128,16 +128,16 @@ class Report:
             amount(self.metric, size) + ("" if margin is None else f" ± {amount(self.metric, margin)}") + unit
         )
 
-    def _tables(self) -> list[list[list[str]]]:
+    def tables(self) -> list[list[list[str]]]:
         names = list(self.test or self.validation)
         lines = {self.model: self.test, **self.baselines} if self.test else {self.model: self.validation}
         scores = [["test" if self.test else "validation", *map(metrics.title, names)]]
-        scores += [[line, *(_shown(name, each.get(name)) for name in names)] for line, each in lines.items()]
+        scores += [[line, *(shown(name, each.get(name)) for name in names)] for line, each in lines.items()]
         if self.uncertainty is not None and self.metric in names:
             scores[1][1 + names.index(self.metric)] += f" ± {amount(self.metric, self.uncertainty)}"
         if self.per_target:
             targets = [
-                [name, *(_shown(m, each.get(m)) for m in names)] for name, each in self.per_target.items()
+                [name, *(shown(m, each.get(m)) for m in names)] for name, each in self.per_target.items()
             ]
             return [scores, [["target", *scores[0][1:]], *targets[:20]]]
         counts = [each["rows"] for each in self.per_class.values()]
@@ -195,7 +195,7 @@ def is_share(metric: str) -> bool:
     return metric not in (*metrics.LOWER_IS_BETTER, "r2", "modularity")
 
 
-def _shown(metric: str, value: float | None) -> str:
+def shown(metric: str, value: float | None) -> str:
     if value is None or is_share(metric):
         return "" if value is None else f"{value:.1%}"
     return (
@@ -207,6 +207,6 @@ def _shown(metric: str, value: float | None) -> str:
     )
 
 
-def _aligned(table: list[list[str]]) -> str:
+def aligned(table: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table)

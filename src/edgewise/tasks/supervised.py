@@ -1,6 +1,5 @@
 """`Supervised`: the estimator of a label on each node, edge or graph."""
 
-import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -20,6 +19,7 @@ from edgewise.tasks import circumstances, model_file, sizing, splits, targets
 from edgewise.tasks.ensemble import Ensemble, Member
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned
+from edgewise.tasks.loop import curves
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.report import Report, Run, standard_errors
@@ -194,7 +194,7 @@ class Supervised(Estimator):
             "per_class": objective.per_class(first.predictions, first.y_test),
             "per_target": objective.per_target(first.predictions, first.y_test),
             "settings": first.choice().replace(runs=1).to_dict(),
-            "history": [[v if math.isfinite(v) else None for v in epoch] for epoch in first.history],
+            "history": curves(first.history),
         }
         return Report.of(
             self.task, self.settings.model, objective.metric, runs, self.settings.folds or 1, **details

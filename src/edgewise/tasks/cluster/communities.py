@@ -1,7 +1,5 @@
 """Modularity (Newman and Girvan, 2004), and the classic searches for its maximum."""
 
-import random
-import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,10 +8,10 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from edgewise.graph import Graph
+from edgewise.sampling.partition import seeded_igraph
 
 Array = np.ndarray
 _SPARE = 200  # communities beyond those wanted that are merged with care; any smaller are simply attached
-_lock = threading.Lock()  # igraph has one random generator
 
 
 @dataclass(frozen=True)
@@ -91,17 +89,12 @@ class Ties:
         return igraph.Graph(self.n, np.column_stack([self.src, self.dst]))
 
     def _search(self, how: str, resolution: float, seed: int) -> Array:
-        import igraph
 
-        with _lock:
-            igraph.set_random_number_generator(random.Random(seed))
-            try:
-                if how == "louvain":
-                    found = self._network.community_multilevel(self.weight.tolist(), resolution=resolution)
-                else:
-                    found = self._network.community_leiden("modularity", self.weight.tolist(), resolution)
-            finally:
-                igraph.set_random_number_generator(random)
+        with seeded_igraph(seed):
+            if how == "louvain":
+                found = self._network.community_multilevel(self.weight.tolist(), resolution=resolution)
+            else:
+                found = self._network.community_leiden("modularity", self.weight.tolist(), resolution)
         return np.array(found.membership)
 
     def _merged(self, found: Array, count: int) -> Array:

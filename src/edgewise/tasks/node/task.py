@@ -210,6 +210,8 @@ def _with_fanout(settings: Settings) -> Settings:
     """Settings that ask for batches, with as many layers as fan-outs."""
     if settings.label_inputs or settings.consistency:
         raise InputError("Label inputs and consistency need the whole graph, so they cannot be sampled.")
+    if settings.model == "spectral":
+        raise InputError("A spectral layer belongs to one graph, so it cannot be trained on samples.")
     if not settings.fanout:
         if settings.sampler in ("neighbors", "weighted"):
             return settings.replace(

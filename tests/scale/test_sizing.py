@@ -1,0 +1,91 @@
+import shutil
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+
+import edgewise as ew
+from edgewise import memory
+from planted import planted
+
+QUICK = {"epochs": 8, "lr": 0.05, "hidden": 16, "baselines": False}
+
+
+@pytest.mark.parametrize(
+    ("model", "batches"), [("sage", "sampled neighbours (fan-out 15,10)"), ("appnp", "random walks")]
+)
+def test_a_fit_samples_when_the_graph_does_not_fit_and_says_so(model, batches):
+    graph = planted(n=600)
+    whole, tight = (ew.NodePredictor("group", model, memory=m, **QUICK).fit(graph) for m in (None, "50kB"))
+    assert "trained on the whole graph" in str(whole.report)
+    assert batches in str(tight.report)
+    assert tight.report.test["accuracy"] > 0.75
+    again = ew.NodePredictor("group", **tight.report.settings).fit(graph)
+    assert_frame_equal(again.predict(graph), tight.predict(graph))
+
+
+@pytest.mark.parametrize("sampler", ["neighbors", "clusters", "walks"])
+def test_each_sampler_learns(sampler):
+    model = ew.NodePredictor("group", "gcn", sampler=sampler, batch_size=64, **QUICK)
+    assert model.fit(planted(n=600)).report.test["accuracy"] > 0.75
+
+
+def test_the_reported_validation_score_is_exact_though_epochs_are_judged_on_samples():
+    graph = planted().replace(splits=[split := ew.Split(*np.arange(240).reshape(3, -1))])
+    model = ew.NodePredictor("group", "sage", memory="10kB", fanout=(1, 1), **QUICK).fit(graph)
+    right = model.predict(graph)["prediction"] == graph.columns["group"]
+    assert model.report.validation["accuracy"] == pytest.approx(right[split.validation].mean())
+
+
+def test_predictions_do_not_depend_on_the_memory(tmp_path):
+    graph = planted()
+    ew.NodePredictor("group", "gat", heads=2, **QUICK).fit(graph).save(tmp_path / "m.ew")
+    roomy, tight = ew.load(tmp_path / "m.ew"), ew.load(tmp_path / "m.ew", memory="1kB")
+    assert_frame_equal(tight.predict(graph), roomy.predict(graph), abs_tol=1e-5)
+    assert_frame_equal(tight.embed(graph), roomy.embed(graph), abs_tol=1e-5)
+
+
+def test_auto_tries_models_that_can_be_sampled():
+    report = ew.NodePredictor("group", memory="50kB", trials=2, epochs=5).fit(planted(n=900)).report
+    assert report.graph_helped
+
+
+def test_a_model_that_needs_the_whole_graph_says_how_much_that_takes():
+    with pytest.raises(ew.InputError, match=r"about 0\.\d+ GB. Allow that with --memory"):
+        ew.NodePredictor("group", "gcn", label_inputs=True, memory="10kB").fit(planted())
+
+
+@pytest.mark.parametrize(("text", "size"), [("4", 4), ("4G", 4), ("500 MB", 0.5), ("1GiB", 2**30 / 1e9)])
+def test_memory_takes_a_unit(text, size):
+    assert ew.Settings(memory=text).memory == size
+
+
+@pytest.mark.parametrize("value", ["lots", "-1", 4e9, 0])
+def test_a_size_that_cannot_be_meant_is_refused(value):
+    with pytest.raises(ew.InputError, match="memory must be"):
+        ew.Settings(memory=value)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"memory.max": "9000", "memory.current": "7000", "memory.stat": "anon 4000\ninactive_file 3000"},
+        {
+            "memory/memory.limit_in_bytes": "9000",
+            "memory/memory.usage_in_bytes": "7000",
+            "memory/memory.stat": "total_rss 4000\ntotal_active_file 3000",
+        },
+    ],
+)
+def test_a_containers_limit_bounds_the_available_memory(tmp_path, files):
+    (tmp_path / "memory").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    assert memory.available(tmp_path) == 5000
+    (tmp_path / next(iter(files))).write_text("max\n")
+    assert memory.available(tmp_path) > 10**6
+
+
+def test_working_data_that_the_disk_cannot_hold_is_refused():
+    with pytest.raises(ew.InputError, match="TMPDIR"):
+        memory.roomy((shutil.disk_usage("/").total, 1024))
