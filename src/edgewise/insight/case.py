@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit
 from torch import Tensor, nn
 
 from edgewise.errors import InputError, unknown
@@ -14,11 +14,11 @@ from edgewise.io.encoding import Schema
 from edgewise.io.tables import names
 from edgewise.nn import GNN, Poly
 from edgewise.settings import Settings
-from edgewise.tasks.heads import TINY, Classes, Number
-from edgewise.tasks.objective import Objective
-from edgewise.tasks.objective import _text as class_name
+from edgewise.tasks.heads import Classes, Number
+from edgewise.tasks.objective import Objective, class_name
 from edgewise.tasks.task import CUSTOM
 
+_TINY = 1e-12
 FAR = 8  # hops, for a model that has no bound of its own
 
 
@@ -45,6 +45,7 @@ class Aim(NamedTuple):
 
     name: str
     column: int = 0
+    rivals: tuple[int, ...] = ()  # the columns of the other classes
     unit: tuple[float, float] | None = None  # the mean and the scale
 
     @classmethod
@@ -56,23 +57,33 @@ class Aim(NamedTuple):
         if isinstance(head, Number):
             if label is not None:
                 raise InputError(f"{name!r} is a number, so it has no class {label!r}. Leave the class out.")
-            return cls(name, at.start, (head.target.mean, head.target.scale))
+            return cls(name, at.start, unit=(head.target.mean, head.target.scale))
         classes, values = [class_name(each) for each in head.target.classes], predictions[:, at].numpy()
         if label is not None and class_name(label) not in classes:
             raise unknown("class", label, classes)
         usual = int(head.decide(values)[0] if isinstance(head, Classes) else values.argmax())
         k = usual if label is None else classes.index(class_name(label))
-        return cls(f"{name} {'=' if isinstance(head, Classes) else 'has'} {classes[k]}", at.start + k)
+        if not isinstance(head, Classes):
+            return cls(f"{name} has {classes[k]}", at.start + k)
+        rivals = tuple(column for column in range(at.start, at.stop) if column != at.start + k)
+        return cls(f"{name} = {classes[k]}", at.start + k, rivals)
 
-    def value(self, predictions: Tensor) -> np.ndarray:
-        """In the user's units."""
-        mean, scale = self.unit or (0, 1)
-        return predictions[:, self.column].double().numpy() * scale + mean
+    @property
+    def step(self) -> float:
+        """A change of the `score` that is as telling as one in log odds."""
+        return self.unit[1] / 4 if self.unit else 1.0
 
-    def stretched(self, predictions: Tensor) -> np.ndarray:
-        """As log odds, or on a scale where a step of one is as large."""
-        values = predictions[:, self.column].double().numpy()
-        return 4 * values if self.unit else logit(values.clip(TINY, 1 - TINY))
+    def score(self, predictions: Tensor) -> np.ndarray:
+        """The number in the user's units, or the log odds, which still move when a model is very sure."""
+        values = predictions.double().numpy()
+        own = values[:, self.column]
+        if self.unit:
+            return self.unit[0] + self.unit[1] * own
+        others = values[:, self.rivals].sum(1) if self.rivals else 1 - own
+        return np.log(own.clip(min=_TINY) / others.clip(min=_TINY))
+
+    def value(self, score: float) -> float:
+        return float(score if self.unit else expit(score))
 
 
 class Reach(NamedTuple):

@@ -1,20 +1,19 @@
 """`explain`: from a model and a question to an `Explanation`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 import torch
-from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.insight import links, supervised
 from edgewise.insight.case import Case
 from edgewise.insight.explanation import Explanation, Overview
-from edgewise.insight.shapley import attribute
+from edgewise.insight.shapley import Game, attribute
 from edgewise.insight.sketch import Sketch
 from edgewise.insight.trials import Trials
 from edgewise.tasks.growth import end_names
@@ -23,10 +22,16 @@ from edgewise.tasks.learned import node_ids, node_types
 # The work that is spent, and the fewest and the most trials.
 _ON_EDGES, _ON_COLUMNS = (0.35, 400, 4096), (0.2, 256, 2048)
 _OF_A_SAMPLE = 0.4  # of the effort, for each prediction of an overview
-MOST_EFFORT, _TOP, _CLOSE = 100, 5, 0.05
+MOST_EFFORT, _TOP, _CLOSE, _ROUNDING = 100, 5, 0.05, 1e-4
 _QUESTIONS = {"node": ("node",), "edge": ("pair", "row"), "link": ("pair",), "graph": ("graph_id",)}
 _FLAGS = {"node": "--node ID", "pair": "--pair A,B", "row": "--row N", "graph_id": "--graph ID"}
 _RIGID = "A spectral layer refuses a graph with other edges, so only its columns can be explained."
+
+
+class _Shares(NamedTuple):
+    players: np.ndarray
+    importance: np.ndarray
+    effect: np.ndarray
 
 
 def explain(
@@ -94,69 +99,60 @@ def _cases(model: Any, graph: Graph, asked: dict[str, Any], **aim: Any) -> Itera
 
 def _explained(case: Case, effort: float) -> Explanation:
     trials, aim = Trials.around(case), case.aim
-
-    def effects(run: Callable[[np.ndarray], Tensor], players: int, budget: tuple[float, ...]) -> Any:
-        work, fewest, most = budget
-        count = int(effort * np.clip(work / trials.work, fewest, most))
-        chosen, values = attribute(
-            lambda m: aim.value(run(m)), lambda m: aim.stretched(run(m)), players, count
-        )
-        order = np.argsort(-np.abs(values), kind="stable")
-        order = order[np.abs(values[order]) > 1e-6 * (aim.unit or (0, 1))[1]]  # the rest is rounding
-        return chosen[order], values[order]
-
-    edges, on_edges = effects(trials.with_edges, len(trials.first) * (not case.rigid), _ON_EDGES)
-    columns, on_columns = effects(trials.with_columns, len(trials.columns), _ON_COLUMNS)
-    value, local = (float(aim.value(each)[0]) for each in (case.predictions, trials.unaltered))
-    notes = [_RIGID] * case.rigid
-    if abs(value - local) > _CLOSE * (aim.unit or (0, 1))[1]:
+    edges = _shares(trials, trials.with_edges, len(trials.first) * (not case.rigid), effort, *_ON_EDGES)
+    columns = _shares(trials, trials.with_columns, len(trials.columns), effort, *_ON_COLUMNS)
+    score, notes = float(aim.score(case.predictions)[0]), [_RIGID] * case.rigid
+    value, local = aim.value(score), aim.value(trials.unaltered)
+    if abs(value - local) > _CLOSE * (aim.unit[1] if aim.unit else 1):
         notes.append(
-            f"The model reads more of the graph than the nearest {len(trials.nodes):,} nodes, on which it gives "
-            f"{local:.3g} and not {value:.3g}. Take the effects as rough."
+            f"The model reads more of the graph than the nearest {len(trials.nodes):,} nodes, on which it "
+            f"gives {local:.3g} and not {value:.3g}. Take the effects as rough."
         )
-    # The top edges that pull the same way as the first: others would cancel it.
-    top, without = edges[np.sign(on_edges) == (np.sign(on_edges[:1]) if aim.unit else 1)][:_TOP], None
+    side = np.sign(edges.effect[:1]) if aim.unit else 1
+    top, without = edges.players[np.sign(edges.effect) == side][:_TOP], None
     if len(top):
-        stay = ~np.isin(np.arange(len(trials.first)), top)[None]
-        without = value + float(aim.value(trials.with_edges(stay))[0]) - local
-        without = without if aim.unit else min(max(without, 0.0), 1.0)
+        stay = ~np.isin(np.arange(len(trials.first)), top)
+        without = aim.value(score + trials.with_edges(stay[None])[0] - trials.unaltered)
     return Explanation(
         subject=case.subject,
         outcome=aim.name,
         value=value,
         probability=aim.unit is None,
-        edges=_edge_table(case, trials.first[edges], on_edges),
-        columns=_column_table(trials, columns, on_columns),
+        edges=_edge_table(case, trials.first[edges.players], edges),
+        columns=_column_table(trials, columns),
         removed=len(top),
         without=without,
         notes=notes,
-        sketch=Sketch.of(trials, edges, on_edges),
+        sketch=Sketch.of(trials, *edges),
     )
 
 
-def _edge_table(case: Case, rows: np.ndarray, effects: np.ndarray) -> pl.DataFrame:
-    graph, table = case.encoded, case.encoded.rows
-    names = end_names(graph)
+def _shares(trials: Trials, game: Game, players: int, effort: float, work: float, *bounds: int) -> _Shares:
+    chosen, gains = attribute(game, players, int(effort * np.clip(work / trials.work, *bounds)))
+    gains[np.abs(gains) < _ROUNDING * trials.case.aim.step] = 0
+    importance = np.abs(gains).mean(0)
+    order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
+    return _Shares(chosen[order], importance[order], gains.mean(0)[order])
+
+
+def _edge_table(case: Case, rows: np.ndarray, shares: _Shares) -> pl.DataFrame:
+    graph, table, names = case.encoded, case.encoded.rows, end_names(case.encoded)
     if len({*names, *Explanation.RESERVED}) < 2 + len(Explanation.RESERVED):
         names = "src", "dst"
     ends = dict(zip(names, (table.src[rows], table.dst[rows]), strict=True))
-    columns = {name: node_ids(graph).gather(nodes) for name, nodes in ends.items()}
-    columns |= {"importance": pl.Series(np.abs(effects)), "effect": pl.Series(effects)}
+    columns: dict[str, Any] = {name: node_ids(graph).gather(nodes) for name, nodes in ends.items()}
+    columns |= {"importance": shares.importance, "effect": shares.effect}
     if len(graph.types) > 1:
         columns |= {f"{name}_type": node_types(graph).gather(nodes) for name, nodes in ends.items()}
     return pl.DataFrame(columns)
 
 
-def _column_table(trials: Trials, players: np.ndarray, effects: np.ndarray) -> pl.DataFrame:
-    """A column's effect is that of its own values and that of the others together."""
-    names, own = (
-        pl.Series([trials.columns.names[k] for k in players], dtype=pl.String),
-        trials.columns.own[players],
-    )
-    table = pl.DataFrame(
-        {"column": names, "effect": effects, "own": effects * own, "neighbours": effects * ~own}
-    )
-    table = table.group_by("column", maintain_order=True).sum()
-    table = table.select("column", pl.col("effect").abs().alias("importance"), pl.exclude("column") + 0.0)
-    table = table.sort("importance", descending=True, maintain_order=True)
-    return table if len(trials.seeds) else table.drop("own", "neighbours")
+def _column_table(trials: Trials, shares: _Shares) -> pl.DataFrame:
+    """A column's figures are those of the subject's own values and those of the others, added."""
+    (players, importance, effect), own = shares, trials.columns.own[shares.players]
+    names = pl.Series([trials.columns.names[k] for k in players], dtype=pl.String)
+    columns = {"column": names, "importance": importance, "effect": effect}
+    if len(trials.seeds):
+        columns |= {"own": np.where(own, effect, 0), "neighbours": np.where(own, 0, effect)}
+    table = pl.DataFrame(columns).group_by("column", maintain_order=True).sum()
+    return table.sort("importance", descending=True, maintain_order=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
@@ -13,15 +14,18 @@ from edgewise.insight.sketch import Sketch
 from edgewise.io.tables.table import count
 from edgewise.io.write import check_output, write_table
 from edgewise.studies.page import Page, Picture, Section, Table
+from edgewise.tasks.report import aligned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PICTURES, _PAGES, _LISTED = (".png", ".svg", ".pdf"), (".html", ".htm"), 8
+_PICTURES, _PAGES, _LISTED = (".png", ".svg", ".pdf", ".jpg"), (".html", ".htm"), 8
 _METHOD = (
-    "An effect is a Shapley value: how much the prediction changes when an edge or a column is put back, as a "
-    "mean over which of the others are there. It says what the model relies on, not what causes the outcome."
+    "Edges and columns are taken away and put back in random orders. The effect of one is the mean change as "
+    "it comes back (its Shapley value), and its importance the mean size of that change. Both say what the "
+    "model relies on, not what causes the outcome."
 )
+_FIGURES = ("importance", "effect", "own", "neighbours")
 
 
 def check_path(path: str | os.PathLike[str]) -> None:
@@ -51,11 +55,11 @@ class _Result(ABC):
     def _findings(self) -> list[str]: ...
 
     @abstractmethod
-    def _shown(self) -> dict[str, pl.DataFrame]:
+    def _texts(self) -> dict[str, pl.DataFrame]:
         """The tables as text, by title."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table (.csv, .parquet, .xlsx), the picture (.png, .svg, .pdf) or both as a page (.html)."""
+        """Write the table (.csv, .parquet, .xlsx), the picture (.png, .svg, .pdf) or both (.html)."""
         from edgewise.io.inspection.picture import save
 
         check_path(path)
@@ -67,14 +71,15 @@ class _Result(ABC):
             write_table(self.table(), path)
 
     def page(self) -> Page:
-        tables = [Section(title, [Table(frame)]) for title, frame in self._shown().items() if frame.height]
+        tables = [Section(title, [Table(frame)]) for title, frame in self._texts().items() if frame.height]
         return Page(self.title, self._findings(), [Section("", [Picture(self.figure(), _METHOD)]), *tables])
 
     def _repr_html_(self) -> str:
         return self.page()._repr_html_()
 
     def __str__(self) -> str:
-        tables = [_aligned(frame.head(_LISTED)) for frame in self._shown().values() if frame.height]
+        texts = [table.head(_LISTED) for table in self._texts().values() if table.height]
+        tables = [aligned([table.columns, *map(list, table.rows())]) for table in texts]
         return "\n\n".join(filter(None, [self.title, *tables, "\n".join(self._findings())]))
 
     __repr__ = __str__
@@ -85,15 +90,16 @@ class Explanation(_Result):
     """Why a model made one prediction.
 
     Attributes:
-        subject, outcome, value: Such as `node C0007`, `segment = student`, and the model's probability of that.
+        subject, outcome, value: Such as `node C0007`, `segment = student`, and the probability of that.
         probability: Whether `value` is one. Otherwise it is the predicted number.
-        edges: Both ends' ids, the `effect` on the value, and its size as `importance`. The largest come first.
+        edges: Both ends' ids, `importance` and `effect`, with the most important first. The effect is the
+            mean change that an edge makes to the number or to the log odds, and the importance its mean size.
         columns: Likewise each `column`, with the parts of its effect that are the subject's `own` and its
             `neighbours`'.
         removed, without: A number of the top edges that pull one way, and the value when they are removed.
     """
 
-    RESERVED: ClassVar = ("importance", "effect", "kind", "column", "own", "neighbours", "subject", "outcome")
+    RESERVED: ClassVar = (*_FIGURES, "kind", "column", "subject", "outcome")
 
     subject: str
     outcome: str
@@ -112,15 +118,16 @@ class Explanation(_Result):
         return f"{self.subject[0].upper()}{self.subject[1:]}: {claim} {self.amount(self.value)}"
 
     def amount(self, value: float) -> str:
+        if self.probability and not 0.0005 <= value <= 0.9995:
+            return "above 99.9%" if value > 0.5 else "below 0.1%"
         return (
             f"{value:.1%}" if self.probability else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
         )
 
-    def change(self, effect: float) -> str:
-        """In points, if it is one of a probability."""
-        if self.probability:
-            return f"{100 * effect:+.{1 if abs(effect) >= 0.001 else 3}f}"
-        return f"{effect:+,.0f}" if abs(effect) >= 100 else f"{effect:+.3g}"
+    @property
+    def unit(self) -> str:
+        """That of the importances and effects."""
+        return "log odds" if self.probability else self.outcome
 
     def table(self) -> pl.DataFrame:
         parts = [
@@ -144,26 +151,21 @@ class Explanation(_Result):
         return plain | {"edges": self.edges.to_dicts(), "columns": self.columns.to_dicts()}
 
     def _findings(self) -> list[str]:
+        units = f"Figures are changes in {'the log odds of ' * self.probability}{self.outcome}."
         if self.without is None:
-            return self.notes or [
-                "No edge speaks for this prediction." if self.edges.height else "No edge changes it."
-            ]
+            none = "No edge speaks for this prediction." if self.edges.height else "No edge changes it."
+            return [*(self.notes or [none]), units]
         side = "raise" if self.probability or self.edges["effect"][0] > 0 else "lower"
         edges = f"edge that {side}s" if self.removed == 1 else f"{self.removed} edges that {side}"
         what = "the probability" if self.probability else self.outcome
-        return [f"Without the {edges} it most, {what} would be {self.amount(self.without)}.", *self.notes]
+        return [
+            f"Without the top {edges} it, {what} would be {self.amount(self.without)}.",
+            *self.notes,
+            units,
+        ]
 
-    def _shown(self) -> dict[str, pl.DataFrame]:
-        def text(frame: pl.DataFrame) -> pl.DataFrame:
-            def of(column: pl.Series) -> pl.Series:
-                if column.name not in ("effect", "own", "neighbours"):
-                    return column.cast(pl.String)
-                name = column.name + " (points)" * (self.probability and column.name == "effect")
-                return pl.Series(name, [self.change(each) if each else "" for each in column], pl.String)
-
-            return pl.DataFrame([of(column) for column in frame.drop("importance")])
-
-        return {"Edges": text(self.edges[:, :4]), "Columns": text(self.columns)}
+    def _texts(self) -> dict[str, pl.DataFrame]:
+        return {"Edges": _text(self.edges[:, :4]), "Columns": _text(self.columns)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -215,13 +217,15 @@ class Overview(_Result):
         )
 
     def _findings(self) -> list[str]:
-        first, shifts = self.explanations[0], [abs(each.edges["effect"].sum()) for each in self.explanations]
-        size = first.change(sum(shifts) / len(shifts)).lstrip("+") + " points" * first.probability
-        return [f"Together, the edges that matter move a prediction by {size} on average."]
+        first = self.explanations[0]
+        tables = zip(*((each.edges, each.columns) for each in self.explanations), strict=True)
+        edges, columns = (np.mean([each["importance"].sum() for each in frames]) for frames in tables)
+        return [
+            f"The importances of a prediction's edges add up to {_number(edges)} on average, and those of "
+            f"its columns to {_number(columns)}. Figures are changes in {first.unit}."
+        ]
 
-    def _shown(self) -> dict[str, pl.DataFrame]:
-        first, columns = self.explanations[0], self.columns
-        sizes = pl.Series([first.change(each).lstrip("+") for each in columns["importance"]], dtype=pl.String)
+    def _texts(self) -> dict[str, pl.DataFrame]:
         rows = [
             {
                 "subject": each.subject,
@@ -232,14 +236,17 @@ class Overview(_Result):
             }
             for each in self.explanations
         ]
-        name = "mean importance" + " (points)" * first.probability
-        return {
-            "Columns": pl.DataFrame({"column": columns["column"], name: sizes}),
-            "Predictions": pl.DataFrame(rows),
-        }
+        return {"Columns": _text(self.columns), "Predictions": pl.DataFrame(rows)}
 
 
-def _aligned(frame: pl.DataFrame) -> str:
-    from edgewise.tasks.report import _aligned
+def _text(frame: pl.DataFrame) -> pl.DataFrame:
+    def cells(column: pl.Series) -> list[str]:
+        if column.name not in _FIGURES:
+            return [str(cell) for cell in column]
+        return [_number(cell, "+" * (column.name != "importance")) if cell else "" for cell in column]
 
-    return _aligned([frame.columns, *([str(cell) for cell in row] for row in frame.rows())])
+    return pl.DataFrame([pl.Series(column.name, cells(column), pl.String) for column in frame])
+
+
+def _number(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.{3 if abs(value) >= 1 else 2}g}"

@@ -10,20 +10,16 @@ Game = Callable[[np.ndarray], np.ndarray]
 FEWEST, MOST = 16, 64  # players whose shares are measured
 
 
-def attribute(game: Game, screen: Game, players: int, trials: int) -> tuple[np.ndarray, np.ndarray]:
-    """The players who matter most, and their Shapley values in `game`, where all the others play as one.
-
-    Args:
-        screen: The game on a scale that does not saturate, by which the players are shortlisted.
-    """
+def attribute(game: Game, players: int, trials: int) -> tuple[np.ndarray, np.ndarray]:
+    """The players who matter most, and their `gains` in a game where all the others play as one."""
     count = int(np.clip(trials // 24, FEWEST, MOST))
     if players <= count:
-        return np.arange(players), shapley(game, players, trials) if players else np.zeros(0)
+        return np.arange(players), gains(game, players, trials) if players else np.zeros((1, 0))
     # Players who can stand in for each other pass no screen, so the first few need none.
-    chosen = np.union1d(np.arange(count // 4), shortlist(screen, players, count - count // 4, trials // 4))
+    chosen = np.union1d(np.arange(count // 4), shortlist(game, players, count - count // 4, trials // 4))
     team = np.full(players, len(chosen))
     team[chosen] = np.arange(len(chosen))
-    return chosen, shapley(lambda stay: game(stay[:, team]), len(chosen) + 1, 2 * trials // 3)[:-1]
+    return chosen, gains(lambda stay: game(stay[:, team]), len(chosen) + 1, 2 * trials // 3)[:, :-1]
 
 
 def shortlist(game: Game, players: int, count: int, first: int) -> np.ndarray:
@@ -38,17 +34,17 @@ def shortlist(game: Game, players: int, count: int, first: int) -> np.ndarray:
         for mask, group in zip(masks[1:], groups, strict=True):
             mask[group] = False
         scores = game(masks)
-        changes = np.abs(scores[1:] - scores[0]).round(5)
+        changes = np.abs(scores[1:] - scores[0]).round(4)
         groups = [groups[k] for k in np.lexsort(([group[0] for group in groups], -changes))[:count]]
         if all(len(group) == 1 for group in groups):
             return np.sort(np.concatenate(groups))
         groups = [half for group in groups for half in (group[::2], group[1::2]) if len(half)]
 
 
-def shapley(game: Game, players: int, trials: int) -> np.ndarray:
-    """What each player adds on joining, as a mean over random orders and their reverses.
+def gains(game: Game, players: int, trials: int) -> np.ndarray:
+    """What each player adds on joining, with a row for each of some random orders and their reverses.
 
-    The values sum to the score with everybody less that with nobody, however few the orders.
+    The mean row is the Shapley values. Every row sums to the score with everybody less that with nobody.
     """
     random = np.random.default_rng(0)
     turns = random.permuted(np.tile(np.arange(players), (max(trials // (2 * players), 1), 1)), axis=1)
@@ -56,5 +52,5 @@ def shapley(game: Game, players: int, trials: int) -> np.ndarray:
     masks = (turns[:, None] < np.arange(players + 1)[:, None]).reshape(-1, players)
     packed = np.packbits(masks, axis=1)
     _, distinct, at = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
-    gains = np.diff(game(masks[distinct])[at].reshape(len(turns), -1))
-    return np.take_along_axis(gains, turns, 1).mean(0)
+    steps = np.diff(game(masks[distinct])[at].reshape(len(turns), -1))
+    return np.take_along_axis(steps, turns, 1)

@@ -5,13 +5,15 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
 
 from edgewise.insight.trials import Trials
 from edgewise.io.encoding import Target
 from edgewise.io.tables.kinds import labels
 from edgewise.tasks.learned import node_ids, node_types
 
-_EDGES, _NODES, _WHOLE = 20, 32, 150  # the top edges, the nodes with their context, and a graph drawn whole
+_EDGES, _NODES, _WHOLE = 14, 24, 150  # the top edges, the nodes with their context, and a graph drawn whole
 
 
 @dataclass(frozen=True)
@@ -19,33 +21,42 @@ class Sketch:
     """
     Attributes:
         names, groups, focus: Each node's id; its label, element or type; and whether it is the subject.
-        ends, effects: The two nodes of each edge among them, and its effect.
+        ends, importance, effect: The two nodes of each edge among them, and its figures.
     """
 
     names: list[str]
     groups: pl.Series | None
     focus: np.ndarray
     ends: np.ndarray
-    effects: np.ndarray
+    importance: np.ndarray
+    effect: np.ndarray
     directed: bool
 
     @classmethod
-    def of(cls, trials: Trials, edges: np.ndarray, effects: np.ndarray) -> Self:
-        """The ends of the top edges, and as many of the nearest other nodes as there is room for."""
-        case, table = trials.case, trials.table
-        first = np.unique(trials.pair, return_index=True)[1][-len(trials.first) :][: len(trials.first)]
-        ends, every = np.stack([table.src[first], table.dst[first]], 1), np.zeros(len(first))
-        every[edges] = effects
-        shown = np.union1d(trials.seeds, ends[edges[:_EDGES]]).astype(int)
-        if not len(trials.seeds) and len(trials.nodes) <= _WHOLE:
-            shown = np.arange(len(trials.nodes))
-        touching = ends[np.isin(ends, shown).any(1) & np.isin(ends, trials.seeds).any(1)].ravel()
-        others = pl.Series(touching[~np.isin(touching, shown)]).unique(maintain_order=True).to_numpy()
-        shown = np.union1d(shown, others[: max(_NODES - len(shown), 0)])
-        inside, nodes = np.isin(ends, shown).all(1) & (ends[:, 0] != ends[:, 1]), trials.nodes[shown]
-        names = node_ids(case.encoded).gather(nodes).cast(pl.String).fill_null("").to_list()
+    def of(cls, trials: Trials, edges: np.ndarray, importance: np.ndarray, effect: np.ndarray) -> Self:
+        pairs, first = np.unique(trials.pair, return_index=True)
+        ends = np.stack([trials.table.src, trials.table.dst], 1)[first[pairs >= 0]]
+        figures = np.zeros((2, len(ends)))
+        figures[:, edges] = importance, effect
+        shown = _shown(ends, ends[edges[:_EDGES]].ravel(), trials.seeds, len(trials.nodes))
+        inside = np.isin(ends, shown).all(1) & (ends[:, 0] != ends[:, 1])
+        graph, nodes = trials.case.encoded, trials.nodes[shown]
+        names = node_ids(graph).gather(nodes).cast(pl.String).fill_null("").to_list()
         focus, at = np.isin(shown, trials.seeds), np.searchsorted(shown, ends[inside])
-        return cls(names, _groups(trials, nodes), focus, at, every[inside], case.encoded.directed)
+        return cls(names, _groups(trials, nodes), focus, at, *figures[:, inside], graph.directed)
+
+
+def _shown(ends: np.ndarray, top: np.ndarray, seeds: np.ndarray, n: int) -> np.ndarray:
+    """The `top` nodes and the ways to them from the seeds, and then the nearest others that have room."""
+    if not len(seeds) and n <= _WHOLE:
+        return np.arange(n)
+    starts = seeds if len(seeds) else top[:1] if len(top) else [0]
+    matrix = coo_array((np.ones(len(ends)), tuple(ends.T)), (n, n)).tocsr()
+    hops, before, _ = dijkstra(matrix, False, starts, True, unweighted=True, min_only=True)
+    shown = np.union1d(starts, top)
+    while len(more := np.setdiff1d(before[shown][before[shown] >= 0], shown)):
+        shown = np.union1d(shown, more)
+    return np.union1d(shown, np.setdiff1d(np.flatnonzero(hops == 1), shown)[: max(_NODES - len(shown), 0)])
 
 
 def _groups(trials: Trials, nodes: np.ndarray) -> pl.Series | None:

@@ -52,29 +52,30 @@ class Trials:
     @classmethod
     def around(cls, case: Case) -> Self:
         """On the smallest neighbourhood that gives about the whole graph's prediction."""
-        wanted = case.aim.stretched(case.predictions)
+        wanted = case.aim.score(case.predictions)[0]
         for near, tolerance in zip(neighbourhoods(case), _TOLERANCES, strict=False):
             trials = cls(case, near)
-            if abs(case.aim.stretched(trials.unaltered) - wanted) <= tolerance:
+            if abs(trials.unaltered - wanted) <= tolerance * case.aim.step:
                 break
         return trials
 
     @cached_property
-    def unaltered(self) -> Tensor:
-        return self.with_edges(np.ones((1, len(self.first)), bool))
+    def unaltered(self) -> float:
+        return float(self.with_edges(np.ones((1, len(self.first)), bool))[0])
 
-    def with_edges(self, stay: np.ndarray) -> Tensor:
-        """The predictions, from a mask of the edges that stay in each trial."""
+    def with_edges(self, stay: np.ndarray) -> np.ndarray:
+        """The scores, from a mask of the edges that stay in each trial."""
         return self._run(stay, np.ones((len(stay), len(self.columns)), bool))
 
-    def with_columns(self, stay: np.ndarray) -> Tensor:
+    def with_columns(self, stay: np.ndarray) -> np.ndarray:
         return self._run(np.ones((len(stay), len(self.first)), bool), stay)
 
-    def _run(self, edges: np.ndarray, columns: np.ndarray) -> Tensor:
+    def _run(self, edges: np.ndarray, columns: np.ndarray) -> np.ndarray:
         size = max(int(_BATCH / self.work), 1) if self.case.reach.separable else 1
         batches = (slice(start, start + size) for start in range(0, len(edges), size))
         with torch.no_grad():
-            return torch.cat([self.case.run(self._copies(edges[at], columns[at])) for at in batches])
+            predictions = [self.case.run(self._copies(edges[at], columns[at])) for at in batches]
+        return self.case.aim.score(torch.cat(predictions))
 
     def _copies(self, edges: np.ndarray, columns: np.ndarray) -> Copies:
         """The graphs of a collection lie end to end. Otherwise each node's copies do, as node types need."""

@@ -37,9 +37,14 @@ def draw(
     name: str = "graph",
 ) -> None:
     """Draw an embedding, coloured by a label for each row, to a .png, .svg or .pdf file."""
+    save(chart(embedding, labels, name), path)
+
+
+def chart(embedding: pl.DataFrame, labels: pl.Series | None, name: str, most: int = MOST_POINTS) -> Figure:
+    """The figure of at most so many of the rows, whose first column names them."""
     rows = embedding.select(cs.matches(r"^embedding_\d+$")).to_numpy()
     placed = np.flatnonzero(np.isfinite(rows).all(1))
-    shown = np.random.default_rng(0).permutation(placed)[:MOST_POINTS]
+    shown = np.random.default_rng(0).permutation(placed)[:most]
     x, y = flattened(rows[shown]).T
     with rc_context({"text.parse_math": False}):
         figure = Figure((9, 7), layout="constrained")
@@ -58,7 +63,7 @@ def draw(
         )
         axes.set_aspect("equal", "datalim")
         axes.set_axis_off()
-    save(figure, path)
+    return figure
 
 
 def flattened(rows: np.ndarray) -> np.ndarray:
@@ -93,8 +98,13 @@ def _coloured(axes: Any, x: np.ndarray, y: np.ndarray, labels: pl.Series, style:
         not named.all()
     )
     handles = [axes.scatter([], [], 40, color=color) for _, color in keys]
-    legend = axes.figure.legend(
-        handles, "x" * len(keys), loc="outside right upper", title=labels.name[:24], frameon=False
+    legend(
+        axes.figure, handles, [text for text, _ in keys], loc="outside right upper", title=labels.name[:24]
     )
-    for text, (label, _) in zip(legend.get_texts(), keys, strict=True):
-        text.set_text(label)  # a legend would drop a label that starts with `_`
+
+
+def legend(owner: Any, handles: list[Any], keys: list[str], **options: Any) -> None:
+    """A legend of a figure or its axes that keeps a key which starts with `_`, as Matplotlib would not."""
+    texts = owner.legend(handles, "x" * len(keys), frameon=False, **options).get_texts()
+    for text, key in zip(texts, keys, strict=True):
+        text.set_text(key)
