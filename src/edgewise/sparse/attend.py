@@ -1,6 +1,6 @@
 """A whole attention step: score each edge, normalise over each destination, drop some weights, and sum.
 
-It is composed of the methods of `Edges`, unless the back end has one kernel for it all. Edge features, learned
+It is composed of the methods of `Edges`, unless the back end has one kernel for it. Edge features, learned
 edge weights and second derivatives always go through the composition.
 """
 

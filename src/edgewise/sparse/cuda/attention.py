@@ -2,7 +2,7 @@
 # ruff: noqa: ANN001, ANN202
 """Attention's score, softmax and sum in one pass over the edges, which stores nothing per edge.
 
-The softmax is the running one of Milakov and Gimelshein (2018). A destination keeps, per head, its `top` score
+The softmax is the running one of Milakov and Gimelshein (2018). A destination keeps each head's `top` score
 and the `mass` of `exp(score - top)`, from which the backward passes work out each weight again.
 """
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from edgewise.errors import InputError, unknown
 from edgewise.sparse.cuda import TRITON
 
-NAMES = (*TRITON, "cusparse", "graphs")
+NAMES = (*TRITON, "cusparse", "graphs", "overlap")
 PROVEN: tuple[str, ...] = ()  # a name goes here once benchmarks/on_gpu.py has passed on a real GPU
 
 

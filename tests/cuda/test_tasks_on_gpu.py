@@ -1,0 +1,90 @@
+"""Every task with `device="cuda"`, and its model on the other device."""
+
+import re
+
+import numpy as np
+import pytest
+import torch
+
+pytest.importorskip("polars")
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+import communities
+import edgewise as ew
+from edgewise.graph import EdgeTable
+from edgewise.sparse.checks import as_features
+from planted import planted
+
+QUICK = {"epochs": 2, "device": "cuda"}
+NETWORK = QUICK | {"baselines": False, "hidden": 8}
+
+
+def nodes():
+    return planted(30)
+
+
+def words():
+    graph = communities.planted(size=8, signal=1.0)
+    return graph.with_features(as_features((graph.x * (graph.x > 1.5)).repeat(1, 40).float().to_sparse()))
+
+
+def payments():
+    src, dst, fee = np.random.default_rng(0).integers(12, size=(3, 80))
+    return pl.DataFrame({"source": src, "target": dst, "fee": fee + 0.5})
+
+
+def paths():
+    graphs = [ew.Graph(EdgeTable(range(n), range(1, n + 1), n + 1)) for n in range(1, 21)]
+    return ew.batch(graphs).replace(graph_columns={"size": np.arange(20.0)}, level="graph", target="size")
+
+
+TASKS = {
+    "node, sparse with labels": (
+        lambda: ew.NodePredictor("group", "gcn", label_inputs=True, **NETWORK),
+        words,
+    ),
+    "node, sampled": (
+        lambda: ew.NodePredictor("group", "sage", fanout=(2, 2), batch_size=6, **NETWORK),
+        nodes,
+    ),
+    "edge": (lambda: ew.EdgePredictor("fee", "sage", **NETWORK), payments),
+    "link": (lambda: ew.LinkPredictor("gcn", **NETWORK | {"epochs": 1}), nodes),
+    "graph": (lambda: ew.GraphPredictor(model="gcn", layers=1, batch_size=4, **NETWORK), paths),
+    "cluster": (lambda: ew.Clusterer("dmon", clusters=2, **QUICK), words),
+    "embed": (lambda: ew.Embedder("gcn", dimensions=4, **QUICK), words),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_model_fitted_on_the_gpu_predicts_alike_on_either_device(gpu, task, tmp_path):
+    make, data = TASKS[task][0], TASKS[task][1]()
+    make().fit(data).save(tmp_path / "model.ew")
+    assert gpu is None or gpu.peak > 100
+    here, there = (ew.load(tmp_path / "model.ew", device=device).predict(data) for device in ("cpu", "cuda"))
+    assert_frame_equal(here, there, check_row_order=task != "link", rel_tol=1e-3, abs_tol=1e-4)
+
+
+def test_a_small_fit_is_replayed_to_the_same_result(gpu, monkeypatch):
+    def fitted(switches):
+        monkeypatch.setenv("EDGEWISE_CUDA", switches)
+        return ew.NodePredictor("group", "gcn", **NETWORK | {"epochs": 6}).fit(nodes()).predict(nodes())
+
+    assert_frame_equal(fitted("graphs"), fitted("none"))
+    assert gpu is None or gpu.replays == 2 * 3
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="sets the pretended GPU's size")
+def test_the_advice_on_running_out_of_memory_works(gpu, monkeypatch):
+    monkeypatch.setattr("edgewise.sparse.reference._ELEMENTS", 1 << 14)  # to the scale of this GPU
+    graph, gpu.limit = planted(3000), 4e6
+
+    def fit(**advice):
+        return ew.NodePredictor("group", "sage", **NETWORK | {"hidden": 128, "epochs": 1} | advice).fit(graph)
+
+    with pytest.raises(ew.EdgewiseError, match="GPU ran out of memory") as caught:
+        fit()
+    memory = float(re.search(r"--memory ([\d.]+)", str(caught.value))[1])
+    del caught
+    assert "batches" in str(fit(memory=memory).report)
