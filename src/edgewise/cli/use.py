@@ -2,9 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from edgewise.cli.options import NO_READING, Json, Output, Reading, check_outputs, show
 from edgewise.errors import InputError
+
+_TASKS = {"top": "link", "pairs": "link", "series": "forecast", "steps": "simulate"}
 
 
 def predict(
@@ -14,6 +17,8 @@ def predict(
     output: Output,
     top: int | None = None,
     pairs: str | None = None,
+    series: str | None = None,
+    steps: int | None = None,
     device: str = "cpu",
     reading: Reading = NO_READING,
 ) -> None:
@@ -25,36 +30,52 @@ def predict(
         output: A .csv, .tsv, .parquet, .jsonl or .xlsx file.
         top: For a link model: so many of the likeliest new links of each node or user. By default 10.
         pairs: For a link model: a table of the pairs to score instead.
+        series: For a forecaster: the readings so far. It predicts the steps after them.
+        steps: For a simulator, whose data is a table of trajectories: how many steps to go on for.
         device: Such as cpu, cuda or mps.
     """
-    check_outputs([output], reading, model, data, pairs)
+    check_outputs([output], reading, model, data, pairs, series)
     from edgewise import io, load
     from edgewise.io.write import check_output
 
     check_output(output)
     estimator = load(model, device=device)
-    asked = {name: value for name, value in {"top": top, "pairs": pairs}.items() if value is not None}
-    if asked and estimator.task != "link":
-        raise InputError(
-            f"--{next(iter(asked))} is for link models, and {model} is a {estimator.task} model."
-        )
-    table = estimator.predict(estimator.read(data, reading), **asked)
+    asked = _own(estimator, model, top=top, pairs=pairs, steps=steps)
+    table = estimator.predict(estimator.read(data, reading, **_own(estimator, model, series=series)), **asked)
     io.write_table(table, output)
     print(f"Wrote {table.height:,} predictions to {output}.", file=sys.stderr)
 
 
 def evaluate(
-    model: Path, data: str, *, json: Json = False, device: str = "cpu", reading: Reading = NO_READING
+    model: Path,
+    data: str,
+    *,
+    series: str | None = None,
+    json: Json = False,
+    device: str = "cpu",
+    reading: Reading = NO_READING,
 ) -> None:
     """Score a saved model on labelled rows that it did not learn from.
 
     Args:
         model: A file that `fit -o` wrote.
         data: An edge table, a graph file, a folder, or a name such as `cora`.
+        series: For a forecaster: the readings to score it on.
         json: Print one JSON object instead of text.
         device: Such as cpu, cuda or mps.
     """
     from edgewise import load
 
     estimator = load(model, device=device)
-    show(estimator.evaluate(estimator.read(data, reading)), json)
+    show(estimator.evaluate(estimator.read(data, reading, **_own(estimator, model, series=series))), json)
+
+
+def _own(estimator: Any, model: Path, **flags: Any) -> dict[str, Any]:
+    """Those of these flags that were given, which must be for this model's task."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    for name in given:
+        if _TASKS[name] != estimator.task:
+            raise InputError(
+                f"--{name} is for {_TASKS[name]} models, and {model} is a {estimator.task} model."
+            )
+    return given

@@ -45,6 +45,14 @@ def within(points: ArrayLike, radius: float) -> EdgeTable:
     return joined(at, tree.query_pairs(radius, output_type="ndarray"))
 
 
+def within_groups(points: ArrayLike, groups: np.ndarray, radius: float) -> np.ndarray:
+    """The pairs of points at most `radius` apart that have the same group number, in order."""
+    at = coordinates(points)
+    # One more axis holds the groups out of each other's reach, so that one tree serves them all.
+    rows = within(np.column_stack([at, 2 * radius * groups]), radius)
+    return distinct(np.column_stack([rows.src, rows.dst]), len(at))
+
+
 def delaunay(points: ArrayLike, radius: float | None = None) -> EdgeTable:
     """A row for each side of the Delaunay triangulation, leaving out those longer than `radius`.
 

@@ -1,0 +1,94 @@
+"""The same model, weights, batches and loop in PyG. Only the network differs.
+
+PyG takes a batch of windows on one graph as windows × nodes × width with an edge list, which is how PyTorch
+Geometric Temporal does it. The other modes put the nodes first as edgewise does, for one wide product.
+"""
+
+import torch
+from torch.nn.functional import dropout, pad
+from torch_geometric import EdgeIndex
+from torch_geometric.nn import SimpleConv
+from torch_geometric.utils import softmax
+
+from contenders.in_edgewise_forecast import training_of
+from edgewise.tasks.forecast.run import Lesson
+from edgewise.tasks.loop import Randomness, Training
+from harness import serve, timed
+
+
+def linear(ours):
+    theirs = torch.nn.Linear(*ours.weight.shape, bias=ours.bias is not None)
+    theirs.load_state_dict({name: w.T if w.ndim == 2 else w for name, w in ours.state_dict().items()})
+    return theirs
+
+
+class Forecast(torch.nn.Module):
+    def __init__(self, ours, edges, mode):
+        super().__init__()
+        self.mode, self.rule, self.patch, self.p, n = mode, ours.rule, ours.patch, ours.body.p, edges.n_dst
+        self.index, self.log_weight = torch.stack([edges.src, edges.dst]), edges.weight.log()
+        self.csr = EdgeIndex(self.index, sparse_size=(n, n), sort_order="col").fill_cache_()
+        self.identity = torch.nn.Parameter(ours.identity.detach().clone())
+        self.affinity = torch.nn.Parameter(
+            torch.cat([each.affinity.detach() for each in ours.body.exchanges])
+        )
+        self.maps = torch.nn.ModuleList(linear(each.maps[0]) for each in ours.body.exchanges)
+        self.convolutions = torch.nn.ModuleList(map(linear, ours.body.convolutions))
+        for name in "window", "context", "node", "hidden", "out":
+            setattr(self, name, linear(getattr(ours, name)))
+        self.conv = SimpleConv()
+
+    def neighbors(self, h, alpha):
+        if "edge list" in self.mode:
+            return (
+                self.conv(h.flatten(1, 2).transpose(0, 1), self.index, alpha).transpose(0, 1).reshape(h.shape)
+            )
+        if "CSR" in self.mode:
+            return self.sparse_product(h.flatten(1), alpha).view(h.shape)
+        matrix = h.new_zeros(len(h), len(h)).index_put((self.index[1], self.index[0]), alpha)
+        return (matrix @ h.flatten(1)).view(h.shape)
+
+    @torch.compiler.disable
+    def sparse_product(self, x, alpha):
+        return self.csr.matmul(x, alpha, transpose=True)
+
+    def forward(self, batch, _):
+        z, (src, dst), early = self.identity, self.index, (4 * self.patch - batch.changes.shape[2], 0)
+        parts = batch.changes.clamp(-8, 8), batch.gaps
+        patches = torch.cat([pad(part, early).unflatten(2, (-1, self.patch)) for part in parts], 3)
+        context = self.context(batch.context.clamp(-8, 8)) + self.node(z)[:, None]
+        h = (self.window(patches) + context[:, :, None]).relu()
+        for convolution, map, B in zip(self.convolutions, self.maps, self.affinity, strict=True):
+            h = dropout(
+                convolution(h.reshape(*h.shape[:2], -1, 2 * h.shape[3])).relu(), self.p, self.training
+            )
+            alpha = softmax(((z @ B)[src] * z[dst]).sum(1) + self.log_weight, dst, num_nodes=len(z))
+            h = h + map(self.neighbors(h, alpha))
+        return self.rule(batch) + self.out((self.hidden(h.squeeze(2)) + context).relu())
+
+
+class Compiled(torch.nn.Module):
+    """The last batch of an epoch has a size of its own, which is not worth compiling for."""
+
+    def __init__(self, net):
+        super().__init__()
+        self.net, self.fast, self.sizes = net, torch.compile(net.forward, dynamic=False), {}
+
+    def forward(self, batch, _):
+        size = batch.last.shape[1]
+        return (self.fast if self.sizes.setdefault(self.training, size) == size else self.net)(batch, None)
+
+
+def epoch(graph, series, mode):
+    problem, ours = training_of(graph, series)
+    net = Forecast(ours.net, problem.neighbors.edges[0], mode).eval()
+    batch = problem.windows.batch(problem.origins.test[:8])
+    torch.testing.assert_close(net(batch, None), ours.net(batch, problem.neighbors), atol=1e-4, rtol=1e-4)
+    settings = ours.settings.replace(epochs=1000)
+    net = Compiled(net) if "compiled" in mode else net
+    training = Training(net, Lesson(problem, net, settings), settings, Randomness(0))
+    return timed(training.step, 1.0)
+
+
+if __name__ == "__main__":
+    serve({"epoch": epoch})

@@ -1,0 +1,136 @@
+"""The forecasting models: a linear rule, and a network that learns what the rule misses."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from edgewise.graph import Graph
+from edgewise.nn import LAYERS, Linear, dropout
+from edgewise.nn.temporal import EachStep, Exchange, GraphGRU, TemporalConv, across
+from edgewise.settings import Settings
+from edgewise.sparse import Edges
+from edgewise.tasks.forecast.windows import Batch, Shape, Windows
+from edgewise.tasks.networks import Layer
+
+LINEAR = "linear"
+_TRAINING = {"optimizer": "adamw", "lr": 0.004, "weight_decay": 0.05, "schedule": "cosine"}
+TCN = _TRAINING | {"hidden": 64, "layers": 2, "dropout": 0.1}
+# A layer's name stands for the temporal convolutions with that layer between them.
+RECIPES: dict[str, dict[str, Any]] = {
+    "tcn": TCN,
+    "gru": TCN | {"hidden": 32, "layers": 1, "lr": 0.008},
+    LINEAR: {},
+    **dict.fromkeys(("gcn", "sage", "gat", "gatv2", "transformer", "gin", "cheb"), TCN),
+}
+IDENTITY = 16  # numbers that the network learns about each node
+_FAR = 8.0  # standard deviations, past which only the linear rule extrapolates
+_MOST_NUMBERS, _REFILLS = 10_000_000, 10
+
+
+class Neighbors(NamedTuple):
+    """The edges of each direction among some series, and each series' place among the fitted ones or -1."""
+
+    edges: Sequence[Edges]
+    fitted: Tensor
+
+    @classmethod
+    def of(
+        cls, graph: Graph, nodes: np.ndarray, fitted: np.ndarray, directed: bool, device: str
+    ) -> "Neighbors":
+        graph.refuse_negative_weights()
+        edges, series = graph.edges.to("cpu"), torch.full((graph.n_nodes + 1,), -1)
+        series[torch.tensor(nodes, dtype=torch.long)] = torch.arange(len(nodes))
+        src, dst, weight = series[edges.src], series[edges.dst], edges.weight
+        keep = (src >= 0) & (dst >= 0) & (src != dst)
+        backward = torch.zeros_like(keep)
+        if graph.directed and edges is not graph.structure and edges.kind is not None:
+            backward = edges.kind >= max(len(graph.rows.kinds), 1)
+        masks = [keep & ~backward, keep & backward] if directed else [keep]
+        # In one order however the nodes were numbered, so that the sums round alike.
+        order = (dst * len(nodes) + src).argsort(stable=True)
+        parts = [
+            Edges.from_pairs(src[at], dst[at], len(nodes), None if weight is None else weight[at].float())
+            for at in (order[mask[order]] for mask in masks)
+        ]
+        return cls([part.to(device) for part in parts], torch.tensor(fitted, dtype=torch.long, device=device))
+
+
+class Rule(nn.Module):
+    """One ridge regression for all nodes, of the change ahead on a node's own window and context."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.register_buffer("weight", torch.zeros(shape.lookback + shape.context, shape.horizon))
+        self.register_buffer("bias", torch.zeros(shape.horizon))
+
+    def forward(self, batch: Batch, neighbors: Neighbors | None = None) -> Tensor:
+        return batch.last + (torch.cat([batch.changes, batch.context], 2) @ self.weight + self.bias)
+
+    def fit(self, windows: Windows, origins: Tensor) -> "Rule":
+        origins = spaced(origins, _MOST_NUMBERS // (windows.nodes * sum(self.weight.shape)))
+        batch, weight = windows.batch(origins), windows.spread[:, None, None]
+        x = torch.cat([batch.changes, batch.context, torch.ones_like(batch.last)], 2) * weight
+        x, y = (
+            each.flatten(0, 1).cpu().double() for each in (x, (windows.truth(origins) - batch.last) * weight)
+        )
+        used = ~y.isnan().all(1)
+        x, y = x[used], y[used]
+        penalty = x.shape[1] * x[:, -1].square().mean().nan_to_num(1.0) / 10 + 1e-12
+        inverse = torch.linalg.inv(x.T @ x + penalty * torch.eye(x.shape[1]))
+        blank, solution = y.isnan(), x.new_zeros(x.shape[1], y.shape[1])
+        # Filling each missing target with its own forecast converges on the fit to the known ones.
+        for _ in range(_REFILLS if blank.any() else 1):
+            solution = inverse @ (x.T @ y.where(~blank, x @ solution))
+        self.weight.copy_(solution[:-1])
+        self.bias.copy_(solution[-1])
+        return self
+
+
+class Network(nn.Module):
+    """The rule's forecast plus a correction, which starts at zero. With no `directions` it reads no edge."""
+
+    def __init__(
+        self, settings: Settings, layer: Layer | None, shape: Shape, nodes: int, directions: int
+    ) -> None:
+        super().__init__()
+        width: Any = settings.hidden
+        layer, self.directions = layer or LAYERS.get(settings.model), directions
+        exchanges = [
+            EachStep(layer, width, directions) if layer else Exchange(width, IDENTITY, directions)
+            for _ in range(settings.layers or 1)
+        ]
+        self.rule = Rule(shape)
+        self.body = (GraphGRU if settings.model == "gru" else TemporalConv)(
+            width, exchanges, settings.dropout or 0
+        )
+        self.patch = -(-shape.lookback // self.body.steps)
+        self.identity = nn.Parameter(0.3 * torch.randn(nodes, IDENTITY))
+        self.window = Linear(2 * self.patch, width, bias=False)
+        self.context, self.node = Linear(shape.context, width, bias=False), Linear(IDENTITY, width)
+        self.hidden, self.out = Linear(width, width), Linear(width, shape.horizon)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, batch: Batch, neighbors: Neighbors) -> Tensor:
+        z = pad(self.identity, (0, 0, 0, 1))[neighbors.fitted]  # a new node is nobody in particular
+        early = self.patch * self.body.steps - batch.changes.shape[2], 0
+        parts = batch.changes.clamp(-_FAR, _FAR), batch.gaps
+        patches = torch.cat([pad(part, early).unflatten(2, (-1, self.patch)) for part in parts], 3)
+        context = across(self.context, batch.context.clamp(-_FAR, _FAR)) + self.node(z)[:, None]
+        h = dropout(across(self.window, patches) + context[:, :, None], 0, relu=True)
+        h = self.body(h, neighbors.edges if self.directions else None, z)
+        h = dropout(across(self.hidden, h, onto=context), 0, relu=True)
+        return across(self.out, h, onto=self.rule(batch))
+
+
+def spaced(origins: Tensor, most: int) -> Tensor:
+    """At most so many, and at least one. They are a fixed sample, as a stride could fall in with a season."""
+    if len(origins) <= most:
+        return origins
+    return origins[np.sort(np.random.default_rng(0).choice(len(origins), max(most, 1), replace=False))]

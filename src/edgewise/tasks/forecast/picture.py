@@ -1,0 +1,85 @@
+"""Some nodes' forecasts beside what happened, and the error at each step ahead."""
+
+import os
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib import rc_context
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from torch import nn
+
+from edgewise.io.inspection.picture import COLORS, check_picture, save
+from edgewise.io.series import Series
+from edgewise.io.tables.table import count
+from edgewise.tasks.forecast.errors import Errors
+from edgewise.tasks.forecast.run import Problem
+
+STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+STYLE |= {"axes.titlesize": 10, "axes.titlelocation": "left", "font.size": 9}
+_SHOWN = 200  # steps
+_NODES = {"hard": 0.9, "typical": 0.5, "easy": 0.1}  # by their rank in error
+
+
+def draw(
+    problem: Problem, model: nn.Module, twin: nn.Module | None, series: Series, path: str | os.PathLike[str]
+) -> None:
+    check_picture(path)
+    windows, test = problem.windows, problem.origins.test
+    horizon, length = windows.shape.horizon, windows.length
+    origins = torch.cat([test[test >= length - _SHOWN], torch.tensor([length])])
+    with torch.no_grad():
+        parts = [problem.forecast(model)(part) for part in windows.in_parts(origins)]
+    ahead = windows.unscaled(torch.cat([part[:, :, -1:] for part in parts], 1))[:, :-1, 0]
+    future, targets = windows.unscaled(parts[-1][:, -1:])[:, 0], origins[:-1].numpy() + horizon - 1
+    misses = np.nan_to_num(np.abs(ahead - series.values[:, targets])).sum(1)
+    ranked = np.argsort(misses)
+    ranked = ranked[~np.isnan(series.values[ranked]).all(1)]
+    chosen = {int(ranked[round(rank * (len(ranked) - 1))]): name for name, rank in _NODES.items()}
+    first = max(length - min(_SHOWN, max(2 * len(origins), 30)), 0)
+    times = series.timeline.times(np.arange(length + horizon)).to_numpy()
+    with rc_context(STYLE):
+        figure = Figure((11, 5.8), layout="constrained")
+        mosaic: Any = [[node, *["errors"] * bool(len(test))] for node in chosen]
+        axes: Any = figure.subplot_mosaic(mosaic, width_ratios=[3, 1][: len(mosaic[0])])
+        for node, name in chosen.items():
+            each = axes[node]
+            each.plot(
+                times[first:length],
+                series.values[node, first:],
+                color="0.25",
+                linewidth=0.9,
+                label="readings",
+            )
+            made = f"forecast, made {count(horizon, 'step')} earlier"
+            each.plot(times[targets], ahead[node], color=COLORS[0], linewidth=1.4, label=made)
+            each.plot(
+                times[length:], future[node], ".-", color=COLORS[3], markersize=4, label="after the data ends"
+            )
+            each.set_title(str(series.ids[node])[:40] + f": {name} to forecast" * bool(len(test)))
+            if series.timeline.dated:
+                each.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+        each.set_xlabel("step" if series.timeline.unit == "row" else series.timeline.name[:40])
+        figure.legend(*each.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+        if len(test):
+            errors_by_step(axes["errors"], {"model": problem.errors(model, test), **problem.baselines(twin)})
+        figure.suptitle(series.title[:80], x=0.01, ha="left", weight="bold")
+        save(figure, path)
+
+
+def errors_by_step(axes: Any, errors: dict[str, Errors]) -> None:
+    """A baseline that is far worse than the rest is only named, so that it does not flatten them."""
+    usual = np.median([each.rmse for each in errors.values()])
+    for k, (name, each) in enumerate(errors.items()):
+        values, label = each.by_step(), f"{name}: {each.rmse:.3g}"
+        if k and each.rmse > 1.6 * usual:
+            axes.plot([], [], " ", label=label)
+            continue
+        style = {"color": COLORS[k], "linewidth": 1.2 if k else 2.4, "marker": "o" * (len(values) <= 12)}
+        axes.plot(np.arange(len(values)) + 1, values, markersize=4, label=label, **style)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(title="RMSE on the unseen steps", xlabel="steps ahead")
+    axes.grid(axis="y", color="0.92")
+    axes.legend(frameon=False)

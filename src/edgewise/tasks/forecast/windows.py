@@ -1,0 +1,146 @@
+"""Series as the windows that a model reads. A window at `origin` holds nothing from that step on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from edgewise.io.timeline import DAY, Timeline
+from edgewise.tasks.metrics import ratio
+
+SEASONS = 7  # the most earlier seasons that a forecast looks at
+_ROWS = 8192  # nodes × windows in a batch that is only scored
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a window holds. `cycles` are the lengths, in steps, of the calendar's rounds that it is told."""
+
+    lookback: int
+    horizon: int
+    season: int | None = None
+    cycles: tuple[float, ...] = ()
+
+    @property
+    def seasonal(self) -> int:
+        """How many steps of the earlier seasons it holds: the one before the origin, and those after."""
+        return min(self.horizon, self.season) + 1 if self.season else 0
+
+    @property
+    def context(self) -> int:
+        return 1 + (self.seasonal + 1) * bool(self.season) + 2 * len(self.cycles)
+
+
+def cycles_of(timeline: Timeline, season: int | None, steps: int) -> tuple[float, ...]:
+    """The season, day and week that fit into `steps` three times. Only dates say where in them a step is."""
+    if not timeline.dated:
+        return ()
+    calendar = [days * DAY / timeline.step for days in (0.5, 1, 7) if timeline.unit == "moment"]
+    own = [season / 2, float(season)] if season else []
+    return tuple(sorted({length for length in calendar + own if 2 < length <= steps / 3}))
+
+
+class Scales(NamedTuple):
+    """Each series' mean and standard deviation, or NaN where it had no reading."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Scales":
+        readings = (~np.isnan(values)).sum(1)
+        centre = ratio(np.nansum(values, 1), readings)
+        spread = ratio(np.nansum((values - centre[:, None]) ** 2, 1), readings) ** 0.5
+        # A series that stood still may yet move, and then by about as much as the others.
+        moving = spread > 1e-9 * np.abs(centre)
+        usual = np.median(spread[moving]) if moving.any() else 1.0
+        return cls(centre, np.where(moving | (readings == 0), spread, usual))
+
+    def over(self, others: "Scales") -> "Scales":
+        """With each blank taken from `others`, or else as a typical series has it."""
+        both = (np.where(np.isnan(own), other, own) for own, other in zip(self, others, strict=True))
+        return Scales(*(np.nan_to_num(x, nan=1.0 if np.isnan(x).all() else np.nanmedian(x)) for x in both))
+
+
+class Batch(NamedTuple):
+    """Nodes × windows × ..., in units of each series' spread."""
+
+    last: Tensor  # the latest reading
+    changes: Tensor  # each step of the lookback, less `last`
+    gaps: Tensor  # 1 where that step had no reading
+    context: Tensor  # the level, the earlier seasons and the calendar
+
+
+class Windows:
+    """Every window is a view of one padded copy of the series, until a batch gathers some."""
+
+    def __init__(
+        self, values: np.ndarray, scales: Scales, shape: Shape, timeline: Timeline, device: str
+    ) -> None:
+        self.shape, self.scales, (self.nodes, self.length) = shape, scales, values.shape
+        lookback, horizon = shape.lookback, shape.horizon
+        scaled = ((values - scales.centre[:, None]) / scales.spread[:, None]).clip(-1e12, 1e12)
+        z = torch.from_numpy(scaled.astype(np.float32, order="C"))
+        known = ~z.isnan()
+        # A gap repeats the reading before it. Interpolating would bring in the one after.
+        self._filled = z.gather(1, (known * torch.arange(self.length)).cummax(1).values).to(device)
+        z = z.to(device)
+        self._past = pad(self._filled, (lookback, 0), value=torch.nan).unfold(1, lookback, 1)
+        padded = pad(z, (lookback, horizon), value=torch.nan)
+        self._read, self._future = padded.unfold(1, lookback, 1), padded[:, lookback:].unfold(1, horizon, 1)
+        if shape.season:
+            self._usual = _usual(z, shape.season, shape.seasonal).unfold(1, shape.seasonal, 1)
+        at = timeline.start / timeline.step + np.arange(self.length + 1)
+        angles = 2 * np.pi * (at[:, None] / np.array(shape.cycles) % 1)
+        self._calendar = torch.tensor(
+            np.hstack([np.sin(angles), np.cos(angles)]), dtype=z.dtype, device=device
+        )
+        self.readings = np.append(0, known.sum(0).cumsum(0))
+        self.spread = torch.tensor(scales.spread / scales.spread.max(), dtype=z.dtype, device=device)
+
+    def origins(self, start: int, stop: int) -> Tensor:
+        """The windows whose whole horizon lies in these steps, and holds a reading."""
+        every = np.arange(start, max(stop - self.shape.horizon + 1, start))
+        return torch.from_numpy(every[self.readings[every + self.shape.horizon] > self.readings[every]])
+
+    def batch(self, origins: Tensor) -> Batch:
+        past = self._past[:, origins]
+        last = past[..., -1:]
+        context = [last.nan_to_num(), self._calendar[origins].expand(self.nodes, -1, -1)]
+        if self.shape.season:
+            usual = self._usual[:, origins] - last
+            context += [usual.nan_to_num(), usual[..., -1:].isnan().to(usual.dtype)]
+        gaps = self._read[:, origins].isnan().to(past.dtype)
+        return Batch(context[0], (past - last).nan_to_num(), gaps, torch.cat(context, 2))
+
+    def truth(self, origins: Tensor) -> Tensor:
+        return self._future[:, origins]
+
+    def a_season_ago(self, origins: Tensor) -> Tensor:
+        """For each step ahead, the latest known step at the same place in the season; else the last value."""
+        season = self.shape.season or 1
+        at = (origins[:, None] + torch.arange(self.shape.horizon) % season - season).to(self._filled.device)
+        earlier = self._filled[:, at.clamp(min=0)]
+        return earlier.where((at >= 0) & ~earlier.isnan(), self._past[:, origins, -1:].nan_to_num())
+
+    def in_parts(self, origins: Tensor) -> Iterator[Tensor]:
+        return iter(origins.split(max(_ROWS // self.nodes, 1)) if len(origins) else ())
+
+    def unscaled(self, z: Tensor) -> np.ndarray:
+        centre, spread = (each[:, None, None] for each in self.scales)
+        return z.cpu().numpy() * spread + centre
+
+
+def _usual(z: Tensor, season: int, ahead: int) -> Tensor:
+    """Column `t + 1` is the mean reading at step `t` of the seasons before."""
+    total = z.new_zeros(len(z), z.shape[1] + ahead)
+    readings, values, known = torch.zeros_like(total), z.nan_to_num(), ~z.isnan()
+    for shift in range(season + 1, min(SEASONS * season + 2, total.shape[1]), season):
+        width = total.shape[1] - shift
+        total[:, shift:] += values[:, :width]
+        readings[:, shift:] += known[:, :width]
+    return total.div_(readings)
