@@ -1,6 +1,7 @@
 """How much memory there is, and arrays that stay out of it."""
 
 import math
+import mmap
 import shutil
 import tempfile
 from pathlib import Path
@@ -36,11 +37,14 @@ def available(groups: Path = Path("/sys/fs/cgroup")) -> int:
     return max(free, 0)
 
 
-def roomy(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
-    """An empty array. A large one lies in a nameless temporary file, which the system caches or pages out."""
+def roomy(shape: tuple[int, ...], dtype: DTypeLike = np.float32, *, scattered: bool = False) -> np.ndarray:
+    """An array of zeros. A large one lies in a nameless temporary file, which the system caches or pages out.
+
+    Say `scattered` if only a few rows will be used, and the pages around them are left alone.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= _IN_MEMORY:
-        return np.empty(shape, dtype)
+        return np.zeros(shape, dtype)
     folder = tempfile.gettempdir()
     if shutil.disk_usage(folder).free < 2 * size:  # a mapped write to a full disk would kill the process
         raise InputError(
@@ -48,4 +52,8 @@ def roomy(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
             "Free some, or set TMPDIR to a folder on a larger disk."
         )
     with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+        file.truncate(size)
+        mapping = mmap.mmap(file.fileno(), size)
+    if scattered and hasattr(mmap, "MADV_RANDOM"):
+        mapping.madvise(mmap.MADV_RANDOM)
+    return np.ndarray(shape, dtype, mapping)

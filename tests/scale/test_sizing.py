@@ -89,3 +89,20 @@ def test_a_containers_limit_bounds_the_available_memory(tmp_path, files):
 def test_working_data_that_the_disk_cannot_hold_is_refused():
     with pytest.raises(ew.InputError, match="TMPDIR"):
         memory.roomy((shutil.disk_usage("/").total, 1024))
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        [{"model": "gcn", "norm": "batch"}],
+        [{"model": "sage", "label_inputs": True}, {"model": "trees", "order": 1, "epochs": 2}],
+        [{"model": "appnp"}],
+    ],
+)
+def test_a_few_nodes_are_predicted_as_among_all(members):
+    graph = planted(n=900)
+    model = ew.NodePredictor("group", members=members, epochs=3, baselines=False).fit(graph)
+    few = model.predict(graph, only=["n700", "n3", "n700"])
+    assert_frame_equal(few, model.predict(graph)[[700, 3, 700]], abs_tol=1e-5)
+    with pytest.raises(ew.InputError, match="no node 'n900'"):
+        model.predict(graph, only=["n3", "n900"])

@@ -79,7 +79,7 @@ class GraphNet(nn.Module):
             if not width and rows is not None and rows.shape[-1]:
                 raise InputError(f"The block expected 0 {what} features, got {rows.shape[-1]:,}.")
         if self.edge is not None:
-            kind = torch.eye(self.kinds).to(like), maps.kinds
+            kind = torch.eye(self.kinds, dtype=like.dtype, device=like.device), maps.kinds
             e = self.edge(
                 len(edges),
                 e=(e, None),

@@ -14,7 +14,7 @@ import torch
 from edgewise import memory
 from edgewise.settings import Settings
 from edgewise.sparse import jit
-from edgewise.tasks import ranks
+from edgewise.tasks import gpu_memory, ranks
 
 
 class Log:
@@ -93,4 +93,4 @@ def _free(settings: Settings) -> float:
     if settings.memory:
         return settings.memory * 1e9
     on_gpu = torch.device(settings.device).type == "cuda"
-    return torch.cuda.mem_get_info(settings.device)[0] if on_gpu else memory.available()
+    return gpu_memory.available(settings.device) if on_gpu else memory.available()

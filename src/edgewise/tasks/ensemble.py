@@ -86,7 +86,7 @@ class Ensemble:
 
     def predict(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         objective, width = self.objective, self.objective.width
-        total, step = torch.from_numpy(roomy((len(rows), width))).zero_(), max(_CELLS // width, 1)
+        total, step = torch.from_numpy(roomy((len(rows), width))), max(_CELLS // width, 1)
         for member in self.voters:
             for model in member.models:
                 outputs = task.outputs(model, member.settings, rows, known)

@@ -19,7 +19,7 @@ from edgewise.io import read
 from edgewise.io.encoding import Schema
 from edgewise.progress import Progress, showing
 from edgewise.settings import ReadOptions, Settings
-from edgewise.tasks import checkpoint, circumstances, model_file, ranks
+from edgewise.tasks import checkpoint, circumstances, gpu_memory, model_file, ranks
 from edgewise.tasks.loop import Randomness
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.report import Report
@@ -126,6 +126,7 @@ class Estimator(ABC):
                 ranks.joined(self.settings.device) if self.distributed else nullcontext(),
                 showing(self.progress if not ranks.place()[0] else False) as progress,
                 logged,
+                gpu_memory.advising(self.settings, self.task),
                 torch.inference_mode(False),
                 Randomness(self.settings.seed)(),
             ):

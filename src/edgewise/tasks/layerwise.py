@@ -15,9 +15,10 @@ from edgewise.graph import Graph
 from edgewise.memory import roomy
 from edgewise.nn import GNN
 from edgewise.nn.graphnet import State
-from edgewise.sampling import NeighborLoader
+from edgewise.sampling.neighbors import ALL, Neighborhoods
 from edgewise.sparse import Edges
 from edgewise.sparse.features import take_rows
+from edgewise.sparse.gathered import Gathered
 
 _PIECE = 2**27  # bytes: larger pieces are no faster
 _SMALLEST_PIECE = 2**20
@@ -29,13 +30,13 @@ def outputs(
 ) -> Tensor:
     """`net(x, edges)[rows]`, or `net.embed`'s, on the CPU. It needs a `net.reach`. `memory` is in bytes."""
     stages: list[Any] = list(net.eval().stages[: max(len(net.stages) - embed, 1)])
-    device, graph = next(net.parameters()).device, Graph(edges)
+    device, graph = next(net.parameters()).device, _Blocks(edges)
     piece = min(max(memory / 8, _SMALLEST_PIECE), _PIECE)
     on_graph = [net.encoder <= k < net.encoder + net.depth for k in range(len(stages))]
 
-    needed = [np.arange(edges.n_dst) if rows is None else np.unique(rows)]
+    needed = [np.arange(edges.n_dst) if rows is None else np.unique(rows).astype(np.int64)]
     for reads_edges in on_graph[:0:-1]:
-        needed.insert(0, _with_sources(graph, needed[0], piece) if reads_edges and net.reach else needed[0])
+        needed.insert(0, graph.with_sources(needed[0], piece) if reads_edges and net.reach else needed[0])
 
     h, x0, jumps = _Rows(x), None, []
     for k, (stage, nodes) in enumerate(zip(stages, needed, strict=True)):
@@ -43,7 +44,7 @@ def outputs(
         out, degree = _Rows.of(nodes, stage.out_dim, edges.n_dst), on_graph[k] and net.reach
         for at in _pieces(edges if degree else None, nodes, piece / (8 * (h.width + stage.out_dim) + 64)):
             block, sources = (
-                _block(graph, nodes[at], -1 if degree else 0) if on_graph[k] else (None, nodes[at])
+                graph.block(nodes[at], ALL if degree else 0) if on_graph[k] else (None, nodes[at])
             )
             first = x0[sources].to(device) if x0 and stage.takes_x0 else None
             out.values[at] = stage(State(h[sources].to(device)), _on(block, device), first).nodes
@@ -57,6 +58,14 @@ def outputs(
     if rows is None or np.array_equal(rows, needed[-1]):
         return h.values
     return torch.index_select(h.values, 0, h.places(rows), out=torch.from_numpy(roomy((len(rows), h.width))))
+
+
+def within(edges: Edges, nodes: np.ndarray, hops: int) -> np.ndarray:
+    """These nodes and those within so many hops of them, or all the nodes if that is most of them."""
+    graph, nodes = _Blocks(edges), np.unique(nodes).astype(np.int64)
+    for _ in range(hops):
+        nodes = graph.with_sources(nodes, _PIECE)
+    return nodes
 
 
 class _Rows:
@@ -78,7 +87,9 @@ class _Rows:
         return torch.from_numpy(nodes if self.place is None else self.place[nodes])
 
     def __getitem__(self, nodes: np.ndarray) -> Tensor:
-        return take_rows(self.values, self.places(nodes))
+        x, at = self.values, self.places(nodes)
+        plain = not x.is_sparse_csr and x.dtype == torch.float32 and x.is_contiguous()
+        return Gathered(x.detach(), at) if plain else take_rows(x, at)
 
 
 def _pieces(edges: Edges | None, nodes: np.ndarray, most: float) -> Iterator[slice]:
@@ -89,18 +100,21 @@ def _pieces(edges: Edges | None, nodes: np.ndarray, most: float) -> Iterator[sli
     return map(slice, starts, [*starts[1:], len(nodes)])
 
 
-def _block(graph: Graph, nodes: np.ndarray, fanout: int) -> tuple[Edges, np.ndarray]:
-    (batch,) = NeighborLoader(graph, nodes, [fanout], len(nodes), shuffle=False, seed=0)
-    return batch.edges[0], batch.nodes.numpy()
+class _Blocks:
+    def __init__(self, edges: Edges) -> None:
+        self.edges, self.graph, self.place = edges, Graph(edges), np.full(edges.n_dst, -1, np.int32)
 
+    def block(self, nodes: np.ndarray, fanout: int) -> tuple[Edges, np.ndarray]:
+        (block,), sources = Neighborhoods(self.graph, [fanout]).blocks(nodes, nodes, [0], self.place)
+        return block, sources
 
-def _with_sources(graph: Graph, nodes: np.ndarray, piece: float) -> np.ndarray:
-    if 2 * len(nodes) > graph.n_nodes:  # finding the few that could be spared would cost more
-        return np.arange(graph.n_nodes)
-    reached = np.zeros(graph.n_nodes, bool)
-    for at in _pieces(graph.edges, nodes, piece / 64):
-        reached[_block(graph, nodes[at], -1)[1]] = True
-    return np.flatnonzero(reached)
+    def with_sources(self, nodes: np.ndarray, piece: float) -> np.ndarray:
+        if 2 * len(nodes) > self.edges.n_dst:  # finding the few that could be spared would cost more
+            return np.arange(self.edges.n_dst)
+        reached = np.zeros(self.edges.n_dst, bool)
+        for at in _pieces(self.edges, nodes, piece / 64):
+            reached[self.block(nodes[at], ALL)[1]] = True
+        return np.flatnonzero(reached)
 
 
 def _on(block: Edges | None, device: torch.device) -> Edges | None:

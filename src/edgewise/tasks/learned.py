@@ -147,7 +147,10 @@ def node_keys(graph: Graph) -> pl.Series:
 
 def positions(keys: pl.Series, among: pl.Series) -> np.ndarray:
     """Where each key first stands in `among`, or -1."""
-    index = among.to_frame("key").with_row_index().unique("key", keep="first")
+    index = among.to_frame("key").with_row_index()
+    if 100 * len(keys) < len(among):  # a table of the few is quicker to build
+        index = index.join(keys.to_frame("key"), "key", "semi", maintain_order="left")
+    index = index.unique("key", keep="first")
     found = keys.to_frame("key").join(index, "key", "left", maintain_order="left")["index"]
     return found.cast(pl.Int64).fill_null(-1).to_numpy()
 

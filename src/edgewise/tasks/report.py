@@ -41,7 +41,7 @@ class Report:
         per_class: The first run's test rows, recall and precision for each class.
         per_target: The first run's test scores for each of several targets.
         settings: The settings that repeat the first run's model exactly.
-        history: For each epoch of that model: training loss, validation loss and validation score.
+        history: For each epoch of its heaviest network: training loss, validation loss and score.
     """
 
     task: str

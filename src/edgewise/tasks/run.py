@@ -122,8 +122,10 @@ class Contest(Runner[Candidate]):
         self.hurried = not all(candidate.finished for candidate in groups.get(NO_GRAPH, ()))
         candidates = candidates or self._candidates(groups, end, within(progress, part, 1))
         self.ensemble, validation = Ensemble.blend(self._settled(candidates))
-        leader = next(each for each in candidates if each.models is self.ensemble.members[0].models)
-        self.history = leader.trainings[0].history if leader.trainings else []
+        kept = (
+            each for member in self.ensemble.members for each in candidates if each.models is member.models
+        )
+        self.history = next((each.trainings[0].history for each in kept if each.trainings), [])
         return self._scored(validation, {name: Ensemble.blend(group) for name, group in groups.items()})
 
     def _settled(self, candidates: list[Candidate]) -> list[Candidate]:

@@ -208,7 +208,11 @@ class Supervised(Estimator):
     def _task(self, encoded: Graph, objective: Objective) -> Task:
         return self.problem(encoded, self.schema, objective, self.layer, self.settings.device)
 
-    def _prepared(self, graph: Graph) -> tuple[Task, Ensemble, Tensor]:
+    def _encoded(self, graph: Graph, rows: np.ndarray | None) -> Graph:
+        """The graph as the model takes it, at least where the predictions of these rows look."""
+        return self.schema.apply(graph)
+
+    def _prepared(self, graph: Graph, rows: np.ndarray | None = None) -> tuple[Task, Ensemble, Tensor]:
         """The encoded graph, the members that can run on it, and the labels that they take in."""
         ensemble, y, keys = self.ensemble, self.learned.y, self._keys(graph)
         inputs = torch.full((len(keys), y.shape[1]), torch.nan)
@@ -218,10 +222,10 @@ class Supervised(Estimator):
             if self.task == "node" and not (at >= 0).any():
                 ensemble = ensemble.without_labels()
                 warnings.warn(_STRANGERS, EdgewiseWarning, stacklevel=4)
-        return self._task(self.schema.apply(graph), ensemble.objective), ensemble, inputs
+        return self._task(self._encoded(graph, rows), ensemble.objective), ensemble, inputs
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
-        task, ensemble, inputs = self._prepared(graph)
+        task, ensemble, inputs = self._prepared(graph, rows)
         with circumstances.logged(self.settings):
             return ensemble.predict(task, rows, inputs)
 

@@ -82,6 +82,10 @@ class Task(ABC):
         """Completed `settings` for training on so many rows, with batches if memory calls for them."""
         return settings
 
+    def repeats(self, settings: Settings) -> bool:
+        """Whether every pass is one batch of the same work on the same tensors, which a GPU can replay."""
+        return False
+
     def validates_roughly(self, settings: Settings) -> bool:
         """Whether each epoch's validation is an estimate from samples."""
         return False

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from edgewise.progress import Progress
 from edgewise.settings import Settings
-from edgewise.tasks import blend, metrics, sizing
+from edgewise.tasks import blend, captured, metrics, sizing
 from edgewise.tasks.circumstances import clock
 from edgewise.tasks.loop import Check, Randomness, Training
 from edgewise.tasks.model_file import Tensors, prefixed, under
@@ -29,8 +29,16 @@ class _Lesson:
             task.feed(net, settings, rows, known) if len(rows) else None for rows in fold
         )
         self.y_train, self.y_validation = y[fold[0]].to(task.device), y[fold[1]]
+        self.weights = list(net.parameters())
+        replayed = task.repeats(settings) and captured.worthwhile(task.graph, task.device)
+        self.replay = captured.Replay(task.device) if replayed else None
+        if replayed and self.validation:
+            self.validation = captured.Replay(task.device).feed(self.validation)
 
     def losses(self) -> Iterator[Tensor]:
+        return self.replay.losses(self._losses, self.weights) if self.replay else self._losses()
+
+    def _losses(self) -> Iterator[Tensor]:
         assert self.train is not None
         for outputs, at, penalty, weight in self.train():
             loss = self.objective.loss(outputs, self.y_train[at])

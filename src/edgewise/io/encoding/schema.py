@@ -21,9 +21,10 @@ from edgewise.io.tables import ids, names
 from edgewise.io.tables.roles import READING, feature_kinds
 from edgewise.io.tables.table import count
 from edgewise.io.tables.values import as_kind
+from edgewise.memory import roomy
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features
-from edgewise.sparse.features import densified
+from edgewise.sparse.features import densified, take_rows
 
 SCALINGS = ("auto", "rows", "standard", "none")
 DENSE_WIDTH = 256
@@ -151,11 +152,23 @@ class Schema:
 
     def apply(self, graph: Graph) -> Graph:
         """`graph` with float32 features in `x`, and its edges encoded like the fitted ones."""
-        graph = self._with_edges(graph)
+        return self.with_features(self.with_edges(graph))
+
+    def with_features(self, graph: Graph, nodes: np.ndarray | None = None) -> Graph:
+        """The second half of `apply`. Given `nodes`, it may leave the other nodes' rows zero."""
         bags = sum(column.width for column in self.columns if isinstance(column, Vocabulary))
         sparse = isinstance(self.matrix, SparseMatrix) or any(isinstance(c, Words) for c in self.columns)
         if sparse or bags > DENSE_WIDTH:
             return graph.with_features(side_by_side([*self._blocks(graph, dense=False)], dense=False))
+        if nodes is not None and not self.types and not self.structural:
+            some = Graph(
+                EdgeTable(nodes[:0], nodes[:0], len(nodes)),
+                None if graph.x is None else take_rows(graph.x, torch.from_numpy(nodes)),
+                columns=graph.columns[nodes] if self.columns and graph.table("node").width else None,  # type: ignore[index]
+            )
+            x = roomy((graph.n_nodes, self.width), scattered=True)
+            x[nodes] = self.with_features(some).x
+            return graph.with_features(x)
         return graph.with_features(filled(self._blocks(graph, dense=True), graph.n_nodes, self.width))
 
     def restricted(self, encoded: Graph, rows: np.ndarray) -> Graph:
@@ -236,7 +249,8 @@ class Schema:
             features[nodes.start : nodes.stop, self.types.index(name)] = 1
         return features
 
-    def _with_edges(self, graph: Graph) -> Graph:
+    def with_edges(self, graph: Graph) -> Graph:
+        """The first half of `apply`."""
         edges = graph.structure
         if self.weighted and edges.weight is None and len(edges):
             raise InputError("The model was fitted with edge weights, and this data has none. Use --weight.")

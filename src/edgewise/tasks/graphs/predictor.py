@@ -12,6 +12,7 @@ from edgewise.graph import Graph
 from edgewise.io.tables import names
 from edgewise.io.tables.roles import feature_kinds
 from edgewise.progress import Progress
+from edgewise.sampling.prefetch import prefetched
 from edgewise.tasks import splits
 from edgewise.tasks.ensemble import Ensemble
 from edgewise.tasks.graphs import colours, molecules
@@ -61,7 +62,10 @@ class GraphPredictor(Supervised):
         net: Any = member.models[0].to(task.device).eval()
         with torch.no_grad():
             batches = task.scoring(member.settings, np.arange(graph.n_graphs))
-            rows = torch.cat([net.embed(batch.x, batch.edges) for batch in batches]).cpu().numpy()
+            hidden = torch.cat(
+                [net.embed(batch.x, batch.edges) for batch in prefetched(batches, task.device)]
+            )
+        rows = hidden.cpu().numpy()
         columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
         return _blanked(pl.DataFrame([_ids(graph), *columns]), graph)
 

@@ -12,6 +12,7 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
 from edgewise.sampling import GraphLoader
+from edgewise.sampling.prefetch import prefetched
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.sparse.features import densified
@@ -47,20 +48,21 @@ class GraphTask(Task):
         scoring = self.scoring(settings, rows)
         # Batches of one size: a last one of a few graphs would jolt the weights and the batch statistics.
         size = -(-len(rows) // -(-len(rows) // (settings.batch_size or 1)))
-        training = GraphLoader(self._inputs(settings), rows, size, shuffle=True, device=self.device)
+        training = GraphLoader(self._inputs(settings), rows, size, shuffle=True)
         place = torch.zeros(self.graph.n_graphs, dtype=torch.long)
         place[rows] = torch.arange(len(rows))
+        place = place.to(self.device)
 
         def batches() -> Iterator[Batch]:
-            for batch in training if net.training else scoring:
+            for batch in prefetched(training if net.training else scoring, self.device):
                 yield Batch(net(batch.x, batch.edges), place[batch.graphs])
 
         return batches
 
     def scoring(self, settings: Settings, rows: np.ndarray) -> GraphLoader:
-        """These graphs in their order."""
+        """These graphs in their order, on the CPU."""
         size = max(int(_SCORED_NODES / max(self.sizes[rows].mean(), 1)), 1)
-        return GraphLoader(self._inputs(settings), rows, size, device=self.device)
+        return GraphLoader(self._inputs(settings), rows, size)
 
     def table(self, settings: Settings, rows: np.ndarray, known: Tensor) -> np.ndarray:
         """The size and the pooled features; then those of the edges, and of the neighbours at each hop."""

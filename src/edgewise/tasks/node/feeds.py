@@ -12,6 +12,7 @@ from torch import Tensor
 from edgewise import sampling
 from edgewise.graph import Graph
 from edgewise.sampling.neighbors import ALL
+from edgewise.sampling.prefetch import prefetched
 from edgewise.settings import Settings
 from edgewise.tasks import ranks
 from edgewise.tasks.model_file import Tensors
@@ -84,7 +85,7 @@ class Sampled:
         yield Batch(ranks.total(outputs))
 
     def _batches(self, loader: Any) -> Iterator[Any]:
-        return (batch.to(self.device) for batch in loader)
+        return prefetched(loader, self.device)
 
     @cached_property
     def _shared(self) -> Any:

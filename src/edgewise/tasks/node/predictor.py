@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,9 +7,10 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.tasks import circumstances, splits
-from edgewise.tasks.learned import node_ids, node_keys, node_types, whereabouts
-from edgewise.tasks.node.task import NodeTask
+from edgewise.io.tables.ids import keys
+from edgewise.tasks import circumstances, layerwise, splits
+from edgewise.tasks.learned import node_ids, node_keys, node_types, positions, whereabouts
+from edgewise.tasks.node.task import FEW, NodeTask
 from edgewise.tasks.supervised import Supervised
 from edgewise.tasks.task import Rule
 
@@ -29,6 +30,23 @@ class NodePredictor(Supervised):
     task = "node"
     problem = NodeTask
 
+    def predict(self, graph: Any, *, only: Sequence[Any] | None = None) -> pl.DataFrame:
+        """The user's ids, then `prediction`, then the probability of each class.
+
+        Args:
+            only: The ids of the nodes to predict, in this order. Only their neighbourhood is computed.
+        """
+        graph = self.read(graph)
+        rows, ids = self._subjects(graph)
+        if only is None:
+            return self._table(graph, rows, ids)
+        asked = pl.Series([only] if np.ndim(only) == 0 else list(only), strict=False)
+        at = positions(keys(asked), keys(ids[0][0]))
+        if (at < 0).any():
+            raise InputError(f"{graph.name} has no node {asked[int(at.argmin())]!r} to predict.")
+        first, last = ([column.gather(at) for column in part] for part in ids)
+        return self._table(graph, rows[at], (first, last))
+
     def embed(self, graph: Any) -> pl.DataFrame:
         """Each node's id and its row of the last hidden layer. Of a blend, the heaviest network gives it."""
         graph = self.read(graph)
@@ -43,6 +61,16 @@ class NodePredictor(Supervised):
             rows = task.embed(member.models[0], member.settings, known).cpu().numpy()
         columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
         return pl.DataFrame([node_ids(graph), *columns, *whereabouts(graph)])
+
+    def _encoded(self, graph: Graph, rows: np.ndarray | None) -> Graph:
+        graph, nodes = self.schema.with_edges(graph), None
+        models: list[Any] = [member.models[0] for member in self.ensemble.members]
+        reaches = [m.settings.order or 0 if isinstance(m, Rule) else m.reach for m in models]
+        if rows is not None and len(rows) < FEW * graph.n_nodes and None not in reaches:
+            nodes = layerwise.within(graph.edges, rows, max(reaches))
+        return self.schema.with_features(
+            graph, nodes if nodes is None or len(nodes) < graph.n_nodes else None
+        )
 
     def _keys(self, graph: Graph) -> pl.Series:
         return node_keys(graph)

@@ -18,17 +18,18 @@ class LabelInputs:
     def __init__(self, x: Tensor, labels: Tensor) -> None:
         self.width, self.dense = x.shape[1], x.layout == torch.strided
         if not self.dense and len(values := x.values()):
-            labels = labels * (values.abs().sum() / len(x)).clamp(max=1)  # as much as a row of features
+            labels = labels * (values.abs().sum() / len(x)).clamp(max=1).cpu()  # as much as a row has
         self.x = side_by_side([x.cpu(), labels.cpu()], self.dense).to(x.device)
 
     def hiding(self, nodes: Tensor) -> Tensor:
         if self.dense:
             x = self.x.clone()
-            x[nodes, self.width :] = 0
+            x[:, self.width :].index_fill_(0, nodes, 0)
             return x
         pattern = as_matrix(self.x).pattern
         hidden = torch.zeros(pattern.n_dst, dtype=torch.bool, device=nodes.device).index_fill_(0, nodes, True)
-        hidden = hidden.repeat_interleave(pattern.counts()) & (pattern.src >= self.width)
+        hidden = hidden.repeat_interleave(pattern.counts(), output_size=pattern.n_edges)
+        hidden &= pattern.src >= self.width
         return with_values(self.x, pattern, self.x.values().masked_fill(hidden, 0))
 
 

@@ -27,7 +27,7 @@ from edgewise.tasks.task import Constant, Feed, Task, refuse_idle
 
 _MOST_HOPS, _WORTHWHILE = 4, 0.7  # blocks must leave out three tenths of the work to pay for their memory
 _ALWAYS_SPREAD = 10**6  # edges, below which label propagation takes too little memory to matter
-_FEW = 0.01  # of the nodes
+FEW = 0.01  # of the nodes
 _OF_RULES = {
     "constant": set(),
     "trees": {"order", "label_inputs", "epochs"},
@@ -72,6 +72,9 @@ class NodeTask(Task):
         graph = self.graph.with_features(self._features(False))
         return sizing.sized(settings, graph, size.in_dim, size.out_dim, self.layer, walks=True)
 
+    def repeats(self, settings: Settings) -> bool:
+        return not (sizing.is_sampled(settings) or settings.consistency or self.layer)
+
     def validates_roughly(self, settings: Settings) -> bool:
         return sizing.is_sampled(settings) and not self._fits(settings, self._size(settings))
 
@@ -79,7 +82,7 @@ class NodeTask(Task):
         if not isinstance(model, GNN) or not len(rows):
             return super().outputs(model, settings, rows, known)
         model.to(self.device).eval()
-        few = model.hops is None and len(rows) < _FEW * self.graph.n_nodes
+        few = model.hops is None and len(rows) < FEW * self.graph.n_nodes
         if model.reach is not None and (few or not self._fits(settings, self._size(settings))):
             return layerwise.outputs(
                 model, self._told(settings, known), self.graph.edges, sizing.room_to_predict(), rows
