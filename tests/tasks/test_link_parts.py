@@ -120,7 +120,7 @@ def test_no_held_out_pair_of_a_doubled_and_reversed_ring_is_in_any_message_graph
     links, problem = scene.links, Problem(scene, split.train, split.validation, 0)
     assert [len(part) for part in split] == [28, 4, 8]
     held_out = np.r_[split.validation, split.test]
-    batches = problem.batches(None)[0]
+    batches = problem.batches[0]
     for view in problem.view, *(batch.pairs.view for batch in batches):
         A = dense(view.messages) + dense(view.simple)
         assert not (A + A.T)[links.src[held_out], links.dst[held_out]].any()
@@ -139,7 +139,7 @@ def test_a_view_holds_no_row_as_late_as_what_it_foretells(way):
     assert max(train) < min(validation) <= max(validation) < min(test)
     problem = Problem(scene, split.train, split.validation, 0)
     assert time[problem.view.rows].max() < min(validation)
-    for pairs, y, _ in problem.batches(None)[0]:
+    for pairs, y, _ in problem.batches[0]:
         asked = [first[k] for k in (pairs.src * 40 + pairs.dst)[y > 0].tolist()]
         assert time[pairs.view.rows].max() < min(asked) <= max(asked) <= max(train)
 

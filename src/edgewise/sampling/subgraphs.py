@@ -17,6 +17,7 @@ from edgewise.sampling.partition import clusters
 from edgewise.sampling.walks import walks_back
 from edgewise.sparse import Edges
 from edgewise.sparse.jit import Kernel, share
+from edgewise.sparse.pattern import remembered
 
 Array = np.ndarray
 _NODES_PER_SEED = 16
@@ -26,8 +27,6 @@ class _SubgraphLoader(Loader):
     def __init__(self, graph: Graph, seeds: ArrayLike, *arguments: Any) -> None:
         self.seeds, self.edges = seed_nodes(graph, seeds), graph.edges.to("cpu")
         super().__init__(graph, len(self.seeds), *arguments)
-        kind = self.edges.kind
-        self.kinds = 1 if kind is None or not len(kind) else int(kind.max()) + 1
 
     def _batch(self, positions: Tensor, others: Array, place: Array) -> NodeBatch:
         """The subgraph on these seeds and other nodes."""
@@ -49,7 +48,7 @@ class _SubgraphLoader(Loader):
             np.empty(total, np.int32),
             np.empty(total, np.float32),
         )
-        values = edges.matrix.values, edges.kind, self.kinds
+        values = edges.matrix.values, edges.kind, _kinds(edges)
         _keep((), *graph, *values, indptr, entries, src, counts, work=8 * listed)
         place[nodes] = -1
         kept = Drawn(indptr, entries, src, counts if total < listed else None, None)
@@ -149,6 +148,11 @@ class ClusterLoader(_SubgraphLoader):
             positions = self._share(torch.from_numpy(np.concatenate([self.held[k] for k in pieces])))
             members = [self.members[k] for k in self._share(torch.from_numpy(owners)).unique().tolist()]
             yield self._batch(positions, np.concatenate([np.empty(0, np.int32), *members]), place)
+
+
+@remembered
+def _kinds(edges: Edges) -> int:
+    return 1 if edges.kind is None or not len(edges) else int(edges.kind.max()) + 1
 
 
 def _offsets(groups: Array, count: int = 0) -> Array:

@@ -33,7 +33,9 @@ def lists_twice(graph: Graph, labels: pl.DataFrame) -> bool:
 def repeats(graph: Graph) -> np.ndarray:
     """A mask of the rows that repeat another in every cell, if the cells are too varied for chance."""
     rows, cells = graph.rows, graph.table("edge").drop(end_names(graph), strict=False)
-    if rows.time is not None or not cells.width or not len(rows):
+    if rows.time is not None:
+        cells = pl.DataFrame([*cells.rename(lambda name: f"cell {name}"), pl.Series("time", rows.time)])
+    if not cells.width or not len(rows):
         return np.zeros(len(rows), bool)
     order = np.argsort(_backwards(graph), kind="stable")
     table = pl.DataFrame({"pair": rows.pairs(graph.directed), "cells": cells.hash_rows()})[order]

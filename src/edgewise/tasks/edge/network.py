@@ -24,6 +24,9 @@ class EdgeNetwork(nn.Module):
         """`ends` take the stack's rows to each edge row: from its source, and from its destination."""
         z = self.stack(x, edges)
         src, dst = (end.sum(z) for end in ends)
+        return self.of_rows(src, dst, row)
+
+    def of_rows(self, src: Tensor, dst: Tensor, row: Tensor) -> Tensor:
         h = self.of_ends(torch.cat([src, dst, src * dst], 1), onto=self.of_row(row))
         h = self.middle(dropout(h, self.p, self.training, relu=True))
         return self.last(dropout(h, self.p, self.training, relu=True))

@@ -138,7 +138,7 @@ class EdgePredictor(Supervised):
         super()._keep(graph, contest, y, progress)
         self.learned = by_name(self.learned, graph)
 
-    def _prepared(self, graph: Graph) -> tuple[Task, Ensemble, Tensor]:
+    def _prepared(self, graph: Graph, rows: np.ndarray | None = None) -> tuple[Task, Ensemble, Tensor]:
         """The rows that the model learned from and that this graph lacks come after its own."""
         graph, learned = self.past.timed_alike(graph), self.learned
         at = learned.find(graph, self._keys(graph))

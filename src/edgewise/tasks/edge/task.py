@@ -1,7 +1,7 @@
 """The edge task's inputs, batches and baselines."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +17,11 @@ from edgewise.sparse import Edges
 from edgewise.sparse.features import densified, take_rows
 from edgewise.tasks import networks, trees
 from edgewise.tasks.edge.averages import Averages
+from edgewise.tasks.edge.feeds import Period, Piecemeal, picking
 from edgewise.tasks.edge.history import COUNTS, GROUPS, History, days
 from edgewise.tasks.edge.network import EdgeNetwork
 from edgewise.tasks.edge.snapshots import Snapshots
+from edgewise.tasks.link import ends as stacked
 from edgewise.tasks.link import paths
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.node.task import first_columns, own_width
@@ -49,8 +51,11 @@ class EdgeTask(Task):
 
     @classmethod
     def network(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
-        hidden, blind = int(settings.hidden or 1), settings.model == "mlp"
-        in_dim = networks.in_width(own_width(schema) if blind else schema.width, settings)
+        hidden, blind, in_dim = (
+            int(settings.hidden or 1),
+            settings.model == "mlp",
+            stacked.in_width(settings, schema),
+        )
         stack = networks.network(settings, layer, in_dim, hidden, schema.edge_width, schema.kinds)
         row_dim = _row_width(schema) + (COUNTS + 1) * (not blind)
         row_dim += GROUPS * (out_dim + 1) * bool(settings.label_inputs)
@@ -68,20 +73,35 @@ class EdgeTask(Task):
             return settings
         rows = len(self.graph.rows)
         epochs = int(np.clip(8000 / max(rows, 1) ** 0.5, 30, 200))
-        return super().completed(settings.filled(_RECIPE | {"epochs": epochs}))
+        return super().completed(stacked.checked(settings).filled(_RECIPE | {"epochs": epochs}))
+
+    def sized(self, settings: Settings, rows: int) -> Settings:
+        if settings.model in self.rules:
+            return settings
+        # A step's rows each hold about three times what a node's output does.
+        out_dim = int((settings.hidden or 1) * (1 + 3 * rows / _STEPS / max(self.graph.n_nodes, 1)))
+        return stacked.sized(settings, self.graph, self.schema, out_dim, self.layer)
 
     def feed(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
         """In training, a step for each part in random order. Otherwise one batch."""
-        described = self._described(settings, rows, known, settings.model != "mlp")
-        parts = list(self._parts(settings, rows, torch.from_numpy(described), net.stack.hops))
+        row = torch.from_numpy(self._described(settings, rows, known, settings.model != "mlp"))
+        pairs = np.stack([self.graph.rows.src[rows], self.graph.rows.dst[rows]])
+        periods, samples = list(self._periods(settings, rows)), stacked.samples(net.stack, settings)
+        large = any(stacked.by_layers(net.stack, graph, settings) for graph, _ in periods)
+        piecemeal = Piecemeal(net, settings, periods, pairs, row, self.device)
+        most = (not samples and settings.batch_size) or max(_STEP_ROWS, -(-len(rows) // _STEPS))
+        cut = cache(lambda: list(self._parts(periods, pairs, row, most, net.stack.hops)))
 
         def batches() -> Iterator[Batch]:
-            if net.training:
+            if samples if net.training else large:
+                yield from piecemeal.training() if net.training else piecemeal.exact()
+            elif net.training:
+                parts = cut()
                 for k in torch.randperm(len(parts)).tolist():
                     yield Batch(net(*parts[k][1:]), parts[k].at)
             else:
-                outputs = torch.cat([net(*part[1:]) for part in parts])
-                yield Batch(outputs[torch.cat([part.at for part in parts]).argsort()])
+                outputs = torch.cat([net(*part[1:]) for part in cut()])
+                yield Batch(outputs[torch.cat([part.at for part in cut()]).argsort()])
 
         return batches
 
@@ -178,7 +198,7 @@ class EdgeTask(Task):
         """The history's counts, and the logarithm of the ends' common neighbours."""
         table, common = self.graph.rows, np.zeros(len(self.graph.rows), np.float32)
         for size, at in self.snapshots.of(np.arange(len(table))):
-            seen = table if (rank := self.history.rank) is None else table.take(np.flatnonzero(rank < size))
+            seen = table if (rank := self.snapshots.rank) is None else table.take(np.flatnonzero(rank < size))
             ends = (torch.from_numpy(nodes[at]).long() for nodes in (table.src, table.dst))
             common[at] = paths.common_neighbors(
                 paths.simple(seen.src, seen.dst, table.n_nodes), *ends
@@ -209,29 +229,32 @@ class EdgeTask(Task):
         columns += [self.label_means(known)] if settings.label_inputs else []
         return np.hstack([each[rows] for each in columns])
 
-    def _parts(self, settings: Settings, rows: np.ndarray, row: Tensor, hops: int | None) -> Iterator[_Part]:
-        table, device, blind = self.graph.rows, self.device, settings.model == "mlp"
-        most = settings.batch_size or max(_STEP_ROWS, -(-len(rows) // _STEPS))
-        for size, every in [(-1, np.arange(len(rows)))] if blind else self.snapshots.of(rows):
-            graph = self.graph.with_features(self._own_features) if blind else self.snapshots[size]
-            x, edges = self._inputs(graph, settings, size), graph.edges.to(device)
-            for at in np.array_split(np.random.default_rng(0).permutation(every), -(-len(every) // most)):
-                ends = np.stack([table.src[rows[at]], table.dst[rows[at]]])
-                nodes, place = np.unique(ends, return_inverse=True)
+    def _periods(self, settings: Settings, rows: np.ndarray) -> Iterator[Period]:
+        blind = settings.model == "mlp"
+        for size, at in [(-1, np.arange(len(rows)))] if blind else self.snapshots.of(rows):
+            if (key := (size, blind, settings.positional, settings.positional_dim)) not in self._memo:
+                graph = self.graph.with_features(self._own_features) if blind else self.snapshots[size]
+                self._memo[key] = Graph(graph.edges, networks.inputs(graph, settings), name=graph.name)
+            yield Period(self._memo[key], torch.from_numpy(at))
+
+    def _parts(
+        self, periods: list[Period], pairs: np.ndarray, row: Tensor, most: int, hops: int | None
+    ) -> Iterator[_Part]:
+        device = self.device
+        for graph, every in periods:
+            assert graph.x is not None
+            x, edges = graph.x.to(device), graph.edges.to(device)
+            order = np.random.default_rng(0).permutation(every.numpy())
+            for at in np.array_split(order, -(-len(every) // most)):
+                nodes, place = np.unique(ends := pairs[:, at], return_inverse=True)
                 blocks: Any
-                inputs, blocks, count = x, edges, table.n_nodes
+                inputs, blocks, count = x, edges, graph.n_nodes
                 if hops is not None and 2 * len(nodes) < count:  # few enough to pay for blocks of their own
                     field, found = receptive_field(edges, torch.from_numpy(nodes).long().to(device), hops)
                     ends, count, inputs = place.reshape(2, -1), len(nodes), take_rows(x, field)
                     blocks = found or Edges.from_pairs([], [], count).to(device)
-                maps = [Edges.from_csr(np.arange(len(at) + 1), end, count).to(device) for end in ends]
+                maps = [picking(end, count).to(device) for end in ends]
                 yield _Part(torch.from_numpy(at).to(device), inputs, blocks, maps, row[at].to(device))
-
-    def _inputs(self, graph: Graph, settings: Settings, size: int) -> Tensor:
-        key = size, settings.model == "mlp", settings.positional, settings.positional_dim
-        if key not in self._memo:
-            self._memo[key] = networks.inputs(graph, settings).to(self.device)
-        return self._memo[key]
 
 
 def _kind_width(schema: Schema) -> int:

@@ -15,7 +15,7 @@ from edgewise.io.encoding import Schema, saved
 from edgewise.nn import LAYERS
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
-from edgewise.tasks import model_file, networks, splits
+from edgewise.tasks import circumstances, model_file, networks, sizing, splits
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.growth import end_names
 from edgewise.tasks.learned import node_ids, node_keys, positions
@@ -66,7 +66,8 @@ class LinkPredictor(Estimator):
         if top is not None and (not isinstance(top, Integral) or isinstance(top, bool) or top < 1):
             raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
         view, ends, columns = self.viewed(graph, pairs)
-        ranking, links, graph = Ranking(self.ensemble, view), view.links, view.links.graph
+        with circumstances.logged(self.settings):
+            ranking, links, graph = Ranking(self.ensemble, view), view.links, view.links.graph
         if pairs is not None:
             logits = ranking.logits(*ends)
         else:
@@ -97,7 +98,8 @@ class LinkPredictor(Estimator):
         A graph of other nodes is split as for a fit, and its test links are scored.
         """
         exam, held_out, learned = self.exam(graph := self.read(graph))
-        result = exam.result(self.ensemble)
+        with circumstances.logged(self.settings):
+            result = exam.result(self.ensemble)
         about = f"{graph.name}: {held_out:,} links and as many non-links"
         about += f", given the {learned:,} that the model learned from" * bool(learned)
         run = Run({}, result.scores, {}, exam.errors(result))
@@ -172,6 +174,8 @@ class LinkPredictor(Estimator):
         about = f"{links.graph.name}: predicting links{between}\n"
         about += "{train:,} training, {validation:,} validation and {test:,} test pairs ".format(**sizes)
         about += f"({plan.method}), with as many non-links" + f", mean of {len(runs)} runs" * (len(runs) > 1)
+        if (leader := first.ensemble.members[0].settings).layers:
+            about += f"\ntrained {sizing.describe(leader)}"
         notes = [f"auto chose {first.ensemble.describe()}."] * (settings.model == "auto")
         notes += first.test.notes()
         notes += ["After these scores, the kept model was trained again on every link."] * settings.refit

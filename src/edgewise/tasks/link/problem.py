@@ -47,7 +47,6 @@ class Problem:
         self.view = scene.view(train, validation)
         self.negatives = Negatives(self.view.simple, self.links.targets)
         self.ratio = 12 if self.links.bipartite else 3
-        self._batches: dict[int | None, list[list[Examples]]] = {}
 
     def non_links(self, src: Tensor, ratio: int, negatives: Negatives | None = None) -> tuple[Tensor, Tensor]:
         """So many for each link from these sources: from the same user, or else from any node."""
@@ -72,20 +71,19 @@ class Problem:
         """Likewise, with the links of users who have none yet."""
         return self._held_out(self.links.positives(self.validation))
 
-    def batches(self, size: int | None) -> list[list[Examples]]:
-        """For each round, a batch on each view, of at most so many links that the view hides."""
-        if size not in self._batches:
-            most, per_view = size or max(_STEP_PAIRS, len(self.train) // 4) // (1 + self.ratio), []
-            count = 1 if len(self.train) > _LARGE else _ROUNDS
-            with Randomness(self.seed + (1 << 33))():
-                for view, (src, dst) in self._views:
-                    rounds = [self._examples(view, src, dst, most, self.ratio) for _ in range(count)]
-                    for examples in rounds:
-                        examples.pairs.signals  # noqa: B018, while the view still has what they come from
-                    view.forget()
-                    per_view.append(rounds)
-            self._batches[size] = [list(batches) for batches in zip(*per_view, strict=True)]
-        return self._batches[size]
+    @cached_property
+    def batches(self) -> list[list[Examples]]:
+        """For each round, a batch on each view, of links that the view hides."""
+        most, per_view = max(_STEP_PAIRS, len(self.train) // 4) // (1 + self.ratio), []
+        count = 1 if len(self.train) > _LARGE else _ROUNDS
+        with Randomness(self.seed + (1 << 33))():
+            for view, (src, dst) in self._views:
+                rounds = [self._examples(view, src, dst, most, self.ratio) for _ in range(count)]
+                for examples in rounds:
+                    examples.pairs.signals  # noqa: B018, while the view still has what they come from
+                view.forget()
+                per_view.append(rounds)
+        return [list(batches) for batches in zip(*per_view, strict=True)]
 
     def _held_out(self, ends: Ends) -> Examples:
         seen = self.scene.view(np.concatenate([self.train, self.validation]))

@@ -9,6 +9,7 @@ from edgewise.errors import InputError, unknown
 from edgewise.nn import LAYERS
 from edgewise.settings import Settings
 from edgewise.settings.recipes import COMMON, RECIPES
+from edgewise.tasks.link import ends
 from edgewise.tasks.link.scorers import RULES
 from edgewise.tasks.link.view import Scene
 from edgewise.tasks.task import CUSTOM
@@ -25,7 +26,7 @@ _OWN: dict[str, dict[str, Any]] = {
 _FOR_ALL = {"model", "seed", "scaling"}
 _TRAINING = {"hidden", "dropout", "optimizer", "lr", "weight_decay", "schedule", "monitor"}
 _TRAINING |= {"epochs", "stop_at", "patience", "batch_size"}
-_OF_LABELS = {"label_inputs", "consistency", "target_kind", "fanout"}
+_OF_LABELS = {"label_inputs", "consistency", "target_kind"}
 
 
 def usable(model: str) -> set[str]:
@@ -58,15 +59,16 @@ def completed(settings: Settings, scene: Scene, custom: bool) -> Settings:
     recipe = _OWN.get(model, _OWN["ncn"] | shape)
     if "input_dropout" in recipe and scene.own.layout == torch.strided:
         recipe = recipe | {"input_dropout": 0.0}
-    return settings.filled(recipe)
+    return ends.checked(settings).filled(recipe)
 
 
-def portfolio() -> list[dict[str, Any]]:
-    """The most promising first."""
+def portfolio(settings: Settings) -> list[dict[str, Any]]:
+    """The most promising first. Blocks of sampled neighbours cannot serve APPNP."""
+    blocks = settings.fanout or settings.sampler in ("neighbors", "weighted")
     return [
         {"model": "heuristics"},
         {"model": "ncn"},
-        {"model": "appnp", "hidden": 128, "order": 4},
+        *[{"model": "appnp", "hidden": 128, "order": 4}] * (not blocks),
         {"model": "gae", "hidden": 128, "activation": "tanh", "lr": 0.01, "edge_dropout": 0.2},
         {"model": "sage"},
     ]

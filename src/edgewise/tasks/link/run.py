@@ -59,8 +59,8 @@ class LinkRun(Runner[LinkTrial]):
         trials = self._candidates(groups, end, within(progress, 0.1, 0.95))
         newcomer = None if settings.model in ("mlp", "popularity") else popular(self.problem, recent=True)
         self.ensemble = Ensemble.blend(trials, plain if settings.model == "item-item" else newcomer)
-        leader = next(trial for trial in trials if trial.model is self.ensemble.members[0].model)
-        self.history = leader.trainings[0].history if leader.trainings else []
+        kept = (each for member in self.ensemble.members for each in trials if each.model is member.model)
+        self.history = next((each.trainings[0].history for each in kept if each.trainings), [])
         progress("scoring", 0.95)
         blind = [name for name in groups if name in (NO_GRAPH, "popularity")]
         rival = min(blind, key=lambda name: groups[name][0].cost(), default=None)
@@ -81,7 +81,7 @@ class LinkRun(Runner[LinkTrial]):
         )
 
     def _portfolio(self) -> list[dict[str, Any]]:
-        return recipes.portfolio()
+        return recipes.portfolio(self.settings)
 
     def _candidate(self, values: dict[str, Any]) -> Settings:
         """In a search, each candidate takes those of the user's settings that it has a use for."""

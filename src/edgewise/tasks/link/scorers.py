@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from edgewise.io.encoding import Schema
 from edgewise.nn import Linear, dropout
+from edgewise.sampling.neighbors import ALL
 from edgewise.settings import Settings
-from edgewise.tasks import networks
-from edgewise.tasks.link import signals
-from edgewise.tasks.link.view import Pairs, View
+from edgewise.tasks import layerwise, networks, sizing
+from edgewise.tasks.link import ends, signals
+from edgewise.tasks.link.view import Pairs, SomePairs, View
 from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import own_width
 
 Screens = dict[Any, Callable[[Tensor], Tensor]]
 """Quick scores from each of some sources to every target, by which the likeliest links are shortlisted."""
@@ -29,6 +29,10 @@ class Scorer(nn.Module, ABC):
 
     def encode(self, view: View) -> Any:
         return None
+
+    def of_some(self, pairs: Pairs, at: Tensor) -> Tensor:
+        """In training, the logits of the pairs at these ascending positions."""
+        return self(None, SomePairs(pairs, at, None))
 
     @abstractmethod
     def forward(self, z: Any, pairs: Pairs) -> Tensor: ...
@@ -79,13 +83,26 @@ class _Encoded(Scorer):
     ) -> None:
         super().__init__(settings)
         self.halves = 1 + schema.directed
-        stack = settings.replace(model="gcn") if settings.model in ("gae", "vgae", "ncn") else settings
-        in_dim = networks.in_width(own_width(schema) if settings.model == "mlp" else schema.width, settings)
+        stack, in_dim = of_encoder(settings), ends.in_width(settings, schema)
         out_dim = width * self.halves * outputs
         self.encoder = networks.network(stack, layer, in_dim, out_dim, schema.edge_width, schema.kinds)
+        self.reads_common = False
 
-    def encode(self, view: View) -> Tensor:
-        return self.encoder(view.inputs(self.settings), view.messages)
+    def encode(self, view: View, nodes: Tensor | None = None) -> Tensor:
+        """Exact rows for all the nodes, or rows to train on for these."""
+        stack, settings, device = self.encoder, self.settings, view.scene.device
+        graph: Any = view.featured(settings)
+        if nodes is not None and ends.samples(stack, settings):
+            return ends.sampled(stack, graph, nodes, settings, device)
+        if not torch.is_grad_enabled() and ends.by_layers(stack, graph, settings):
+            return layerwise.outputs(stack, graph.x, graph.edges, sizing.room_to_predict()).to(device)
+        z = stack(view.inputs(settings), view.messages)
+        return z if nodes is None else z.index_select(0, nodes.to(device))
+
+    def of_some(self, pairs: Pairs, at: Tensor) -> Tensor:
+        most = self.settings.fanout[-1] if self.settings.fanout else ALL
+        some = SomePairs(pairs, at, (most or ALL) if self.reads_common else None)
+        return self(self.encode(pairs.view, some.nodes), some)
 
     def sides(self, z: Tensor) -> tuple[Tensor, ...]:
         return z.chunk(2, 1) if self.halves > 1 else (z, z)
@@ -105,8 +122,8 @@ class GAE(_Encoded):
         super().__init__(settings, None, schema, max(settings.hidden // 2, 1), 1 + (settings.model == "vgae"))
         self.penalty: Tensor | float = 0.0
 
-    def encode(self, view: View) -> Tensor:
-        z = super().encode(view)
+    def encode(self, view: View, nodes: Tensor | None = None) -> Tensor:
+        z = super().encode(view, nodes)
         if self.settings.model != "vgae":
             return z
         mean, log_spread = z.chunk(2, 1)
@@ -114,7 +131,7 @@ class GAE(_Encoded):
             return mean.contiguous()
         log_spread = log_spread.clamp(max=10)
         spread = log_spread.exp()
-        self.penalty = (0.5 * (mean.square() + spread.square() - 1) - log_spread).sum() / len(z) ** 2
+        self.penalty = (0.5 * (mean.square() + spread.square() - 1) - log_spread).sum() / (len(z) * view.n)
         return torch.addcmul(mean, spread, torch.randn_like(spread))
 
     def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
@@ -178,7 +195,7 @@ class NCN(_Encoded):
         assert settings.hidden is not None
         width, inner = settings.hidden, min(settings.hidden, 64)
         super().__init__(settings, layer, schema, width)
-        self.blind = settings.model == "mlp"
+        self.blind, self.reads_common = settings.model == "mlp", settings.model != "mlp"
         self.decoder = _Decoder(1 if self.blind else signals.WIDTH, inner, 0.1)
         self.of_product = Linear(width, inner, bias=False)
         self.of_common = None if self.blind else Linear(width, inner, bias=False)
@@ -210,6 +227,10 @@ def scorer(settings: Settings, layer: Layer | None, schema: Schema) -> Scorer:
     if settings.model in ("gae", "vgae"):
         return GAE(settings, schema)
     return NCN(settings, layer, schema)
+
+
+def of_encoder(settings: Settings) -> Settings:
+    return settings.replace(model="gcn") if settings.model in ("gae", "vgae", "ncn") else settings
 
 
 def _of_signals(view: View) -> Screens:

@@ -41,30 +41,38 @@ def standing(view: View) -> Tensor:
     return torch.stack([view.degree, *map(view.popularity, HALF_LIVES), leaving], 1).add(0.3).log()
 
 
-def content(x: Tensor) -> Tensor:
-    """Features as few enough dense columns, centred, whose dot products tell how alike two nodes are."""
+def condenser(x: Tensor) -> Callable[[Tensor], Tensor]:
+    """From features like these to few dense columns, centred, whose dot products tell how alike nodes are."""
     if not x.shape[1]:
-        return torch.zeros(len(x), 1)
-    times: Callable[[Tensor], Tensor]
-    transposed: Callable[[Tensor], Tensor]
-    if x.layout == torch.strided:
-        times, transposed = x.matmul, x.T.matmul
-    else:  # a bag of words, in which the rare words tell most
-        words = Edges.from_matrix(x)
-        rarity = (len(x) / words.reversed().unweighted().degree().clamp(min=1)).log1p()
-        words = words.with_weight(x.values() * rarity[words.src])
-        assert words.weight is not None
-        lengths = words.unweighted().reduce(words.weight.square()).sqrt().clamp(min=1e-12)
-        words = words.with_weight(words.weight / lengths[words.dst])
-        times, transposed = words.sum, words.reversed().sum
-    axes = torch.eye(x.shape[1]) if x.shape[1] <= _CONTENT else None
-    if axes is None:
+        return lambda rows: torch.zeros(len(rows), 1)
+    dense = x.layout == torch.strided
+    if not dense:  # a bag of words, in which the rare words tell most
+        rarity = (len(x) / Edges.from_matrix(x).reversed().unweighted().degree().clamp(min=1)).log1p()
+
+    def maps(rows: Tensor) -> tuple[Callable[[Tensor], Tensor], Callable[[Tensor], Tensor]]:
+        if dense:
+            return rows.matmul, rows.T.matmul
+        words = Edges.from_matrix(rows)
+        weight = rows.values() * rarity[words.src]
+        lengths = words.unweighted().reduce(weight.square()).sqrt().clamp(min=1e-12)
+        words = words.with_weight(weight / lengths[words.dst])
+        return words.sum, lambda columns: words.reversed().sum(columns)
+
+    times, transposed = maps(x)
+    if x.shape[1] <= _CONTENT:
+        axes = torch.eye(x.shape[1])
+    else:
         axes = torch.randn(x.shape[1], _CONTENT, generator=torch.Generator().manual_seed(0))
         for _ in range(4):
             axes = _orthonormal(transposed(times(axes)))
-    rows = times(axes)
-    filled = rows.any(1, keepdim=True)
-    return (rows - rows.sum(0) / filled.sum().clamp(min=1)) * filled
+    every = times(axes)
+    centre = every.sum(0) / every.any(1).sum().clamp(min=1)
+
+    def condensed(rows: Tensor) -> Tensor:
+        rows = maps(rows)[0](axes)
+        return (rows - centre) * rows.any(1, keepdim=True)
+
+    return condensed
 
 
 def places(view: View) -> tuple[Tensor, Tensor, Tensor]:

@@ -9,12 +9,13 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from edgewise.settings import Settings
-from edgewise.tasks import metrics
-from edgewise.tasks.link import recipes
+from edgewise.tasks import metrics, sizing
+from edgewise.tasks.link import ends, recipes
 from edgewise.tasks.link.problem import Examples, Problem
-from edgewise.tasks.link.scorers import GAE, RULES, Scorer, scorer
+from edgewise.tasks.link.scorers import GAE, RULES, Scorer, of_encoder, scorer
 from edgewise.tasks.link.view import Pairs
 from edgewise.tasks.loop import Check, Randomness, Training
+from edgewise.tasks.model_file import Tensors
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.task import CUSTOM
 from edgewise.tasks.trial import Staged
@@ -59,12 +60,15 @@ class _Lesson:
         self.problem, self.net, self.settings, self.epoch = problem, net, settings, 0
 
     def losses(self) -> Iterator[Tensor]:
-        net, rounds = self.net, self.problem.batches(self.settings.batch_size)
+        net, rounds = self.net, self.problem.batches
         batches = rounds[self.epoch % len(rounds)]
         if not self.epoch:
             net.decoder.standardise(torch.cat([net.signals(batch.pairs) for batch in batches]))
             net.decoder.last.bias.data.fill_(batches[0].odds)
         self.epoch += 1
+        if sizing.is_sampled(self.settings):
+            yield from self._in_steps(batches)
+            return
         for k in torch.randperm(len(batches)).tolist():
             pairs = batches[k].pairs
             yield batches[k].loss(net(net.encode(pairs.view), pairs))
@@ -77,6 +81,21 @@ class _Lesson:
         score = metrics.average_precision if self.problem.links.bipartite else metrics.roc_auc
         return Check(score(examples.y.numpy() > 0, logits.numpy()), float(examples.loss(logits)), logits)
 
+    def state_dict(self) -> Tensors:
+        return {"epoch": torch.tensor(self.epoch)}
+
+    def load_state_dict(self, state: Tensors) -> None:
+        self.epoch = int(state["epoch"])
+
+    def _in_steps(self, batches: list[Examples]) -> Iterator[Tensor]:
+        """The losses of all these examples, a few pairs of one view at a time."""
+        size, steps = self.settings.batch_size or sizing.BATCH, []
+        for each in batches:
+            steps += [(each, at) for at in torch.randperm(len(each.y)).tensor_split(-(-len(each.y) // size))]
+        for k in torch.randperm(len(steps)).tolist():
+            (pairs, y, weight), at = steps[k][0], steps[k][1].sort().values
+            yield Examples(pairs, y[at], weight[at] * len(y) / len(at)).loss(self.net.of_some(pairs, at))
+
 
 class Reconstruction(_Lesson):
     """The autoencoders' lesson: the very links that the encoder reads, against as many fresh non-links."""
@@ -86,9 +105,13 @@ class Reconstruction(_Lesson):
         self.links = Pairs(problem.view, *problem.links.positives(problem.train))
 
     def losses(self) -> Iterator[Tensor]:
-        net, view, every, size = self.net, self.problem.view, self.links, self.settings.batch_size
-        for some in torch.randperm(len(every)).split(size) if size else [None]:
-            links = every if some is None else Pairs(view, every.src[some], every.dst[some])
+        net, view, links = self.net, self.problem.view, self.links
+        if sizing.is_sampled(self.settings):
+            src, dst = self.problem.non_links(links.src, 1)
+            pairs = Pairs(view, torch.cat([links.src, src]), torch.cat([links.dst, dst]))
+            y, weight = (pairs.order < len(links)).float(), torch.full((len(pairs),), 1 / len(links))
+            yield from (loss + net.penalty for loss in self._in_steps([Examples(pairs, y, weight)]))
+        else:
             z, others = net.encode(view), Pairs(view, *self.problem.non_links(links.src, 1))
             yield softplus(-net(z, links)).mean() + softplus(net(z, others)).mean() + net.penalty
 
@@ -96,7 +119,12 @@ class Reconstruction(_Lesson):
 class LinkTrial(Staged):
     def __init__(self, problem: Problem, settings: Settings, layer: Layer | None) -> None:
         scene = problem.scene
-        super().__init__(recipes.completed(settings, scene, layer is not None))
+        complete = recipes.completed(settings, scene, layer is not None)
+        if settings.model not in (*RULES, "heuristics"):
+            width = (complete.hidden or 1) * (1 + scene.schema.directed)
+            chosen = ends.sized(of_encoder(complete), problem.view.graph, scene.schema, width, layer)
+            complete = sizing.shortened(settings, chosen.replace(model=settings.model), len(problem.train))
+        super().__init__(complete)
         self.problem, randomness = problem, Randomness(self.settings.seed, str(scene.device))
         with randomness():
             self.model = scorer(self.settings, layer if settings.model == CUSTOM else None, scene.schema)

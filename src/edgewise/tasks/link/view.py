@@ -1,5 +1,6 @@
 """`View`: the graph as it is with some links hidden, and `Pairs` of its nodes to score."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch.nn.functional import normalize
 
 from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
+from edgewise.sampling.draws import draw
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.sparse.pattern import Matrix, Pattern, ranges
@@ -33,8 +35,16 @@ class Scene:
         return first_columns(self.encoded.x, own_width(self.schema))
 
     @cached_property
+    def condenser(self) -> Callable[[Tensor], Tensor]:
+        return signals.condenser(self._described)
+
+    @cached_property
     def content(self) -> Tensor:
-        return signals.content(first_columns(self.own, own_width(self.schema) - len(self.schema.types)))
+        return self.condenser(self._described)
+
+    @property
+    def _described(self) -> Tensor:
+        return first_columns(self.own, own_width(self.schema) - len(self.schema.types))
 
     def view(self, pairs: np.ndarray | None = None, before: np.ndarray | None = None) -> "View":
         """With only these pairs, as of the time that the first of those `before` came. By default, whole."""
@@ -48,7 +58,8 @@ class View:
     def __init__(self, scene: Scene, pairs: np.ndarray, rows: np.ndarray) -> None:
         self.scene, self.links, self.pairs, self.rows = scene, scene.links, pairs, rows
         self.n = self.links.graph.n_nodes
-        self._inputs: dict[Any, Tensor] = {}
+        self._featured: dict[Any, Graph] = {}
+        self._inputs: dict[Graph, Tensor] = {}
 
     @cached_property
     def graph(self) -> Graph:
@@ -58,12 +69,19 @@ class View:
     def messages(self) -> Edges:
         return self.graph.edges.to(self.scene.device)
 
-    def inputs(self, settings: Settings) -> Tensor:
+    def featured(self, settings: Settings) -> Graph:
+        """The messages with an encoder's inputs, on the CPU."""
         key = (blind := settings.model == "mlp"), settings.positional, settings.positional_dim
-        if key not in self._inputs:
-            graph = self.graph.with_features(self.scene.own) if blind else self.graph
-            self._inputs[key] = networks.inputs(graph, settings).to(self.scene.device)
-        return self._inputs[key]
+        if key not in self._featured:
+            edges, graph = self.graph.edges, self.graph.with_features(self.scene.own) if blind else self.graph
+            self._featured[key] = Graph(edges, networks.inputs(graph, settings), name=graph.name)
+        return self._featured[key]
+
+    def inputs(self, settings: Settings) -> Tensor:
+        graph: Any = self.featured(settings)
+        if graph not in self._inputs:
+            self._inputs[graph] = graph.x.to(self.scene.device)
+        return self._inputs[graph]
 
     @cached_property
     def simple(self) -> Edges:
@@ -146,3 +164,32 @@ class Pairs:
         """The cosine of the two ends' own features."""
         content = normalize(self.view.scene.content)
         return self.edges.dot(content, content)[:, None]
+
+
+class SomePairs(Pairs):
+    """Those of `every` at ascending positions, with their ends numbered by their place among `nodes`.
+
+    Args:
+        common: The most common neighbours of a pair to take, which then stand for them all.
+    """
+
+    def __init__(self, every: Pairs, at: Tensor, common: int | None) -> None:
+        self.view, self.every, self.at = every.view, every, at
+        named = [every.src[at], every.dst[at]]
+        if common is not None:
+            drawn = draw(every.common, at.numpy(), at.numpy(), common, int(torch.randint(2**62, ())))
+            named.append(torch.from_numpy(drawn.src).long())
+        self.nodes, places = torch.cat(named).unique(return_inverse=True)
+        self.src, self.dst, n = places[: len(at)], places[len(at) : 2 * len(at)], len(self.nodes)
+        self.edges = Edges(Matrix(Pattern.sort(self.dst, self.src, n, n)[0]))
+        if common is not None:
+            drawn.src[:] = places[2 * len(at) :].numpy()
+            self.common = drawn.weighed(Edges(Matrix(drawn.pattern(n))))
+
+    @cached_property
+    def signals(self) -> Tensor:
+        return self.every.signals[self.at]
+
+    @cached_property
+    def likeness(self) -> Tensor:
+        return self.every.likeness[self.at]
