@@ -1,9 +1,13 @@
+import numpy as np
 import polars as pl
 import pytest
+import torch
 from polars.testing import assert_frame_equal
 
 import edgewise as ew
-from planted import planted, with_columns
+from edgewise.graph import EdgeTable
+from edgewise.studies.perturbation_report import crossing
+from planted import in_thirds, planted, with_columns
 
 QUICK = {"percent": [-100, 0, 100], "repeats": 3, "target": "group", "epochs": 25, "lr": 0.05}
 
@@ -82,3 +86,61 @@ def test_uneven_classes_are_judged_by_ranking_and_a_giveaway_is_named():
     study = ew.studies.perturb(graph, [0], 1, target="group", epochs=2)
     assert study.results.columns[3:] == ["accuracy", "epochs", "roc_auc"]
     assert "'copy' alone gives" in study.findings[-1]
+
+
+def by_level(study, column="accuracy"):
+    return dict(study.results.group_by("percent").agg(pl.mean(column)).rows())
+
+
+def test_a_change_at_test_time_starts_from_the_same_model(whole):
+    study = ew.studies.perturb(planted(), test_only=True, workers=1, **QUICK)
+    assert_frame_equal(study.results.filter(percent=0), whole.results.filter(percent=0))
+    assert by_level(study)[-100] < by_level(study)[0] - 0.2
+
+
+@pytest.mark.parametrize("change", ["rewire", "features"])
+def test_other_changes_take_away_what_the_model_learns_from(change):
+    graph = with_columns(planted(), part=["train", "validation", "test"] * 80)
+    options = QUICK | {"percent": [0, 100], "repeats": 1}
+    scores = by_level(ew.studies.perturb(graph, change=change, test_only=True, workers=1, **options))
+    assert scores[100] < scores[0] - 0.2
+
+
+def test_a_star_cannot_be_rewired_and_the_study_says_so():
+    star = planted().replace(structure=EdgeTable(np.zeros(239, int), np.arange(1, 240), 240))
+    study = ew.studies.perturb(star, [0, 50], 1, change="rewire", target="group", epochs=1, workers=1)
+    assert "only 0% of the edges could be rewired" in study.findings[1]
+
+
+class Parity(torch.nn.Module):
+    """Attends three times as much to a neighbour whose number has the node's own parity."""
+
+    def __init__(self, in_dim, out_dim):
+        super().__init__()
+        self.linear = torch.nn.Linear(in_dim, out_dim)
+
+    def attention(self, x, edges):
+        return edges, 1 + 2 * ((edges.src + edges.dst) % 2 == 0).float()
+
+    def forward(self, x, edges):
+        return edges.mean(self.linear(x))
+
+
+def test_details_measure_attention_and_degrees():
+    nodes = np.arange(240)  # original edges keep the parity, and half of the random ones do
+    src, dst = np.append(nodes, nodes[:60]), np.append((nodes + 2) % 240, nodes[:60] + 60)
+    graph = in_thirds(planted().replace(structure=EdgeTable(src, dst, 240)))
+    options = {"target": "group", "epochs": 5, "workers": 1}
+    study = ew.studies.perturb(graph, [0, 200], 2, detail=True, model=Parity, **options)
+    assert by_level(study, "attention") == {0: None, 200: pytest.approx(2 / 3, abs=0.04)}
+    assert study.results["converged"].is_between(1, 5).all()
+    # The test nodes, 160 to 239, all have the lower of the two degrees.
+    assert study.results["low_degree"].equals(study.results["accuracy"])
+    assert study.results["high_degree"].is_null().all()
+
+
+def test_the_fall_starts_where_the_cost_stays_above_a_point():
+    sizes = np.array([10, 20, 30, 40])
+    assert crossing(sizes, np.array([2, 0, 0.5, 1.5]), 1) == 35
+    assert crossing(sizes, np.array([4, 5, 6, 7]), 1) == 2.5
+    assert crossing(sizes, np.array([4, 5, 6, 0]), 1) is None

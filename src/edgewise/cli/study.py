@@ -35,7 +35,6 @@ class Common:
         output: The folder for results.csv, figure.png and report.html. An interrupted study goes on from it.
         target: The column to predict. Data with its own labels needs none.
         workers: Processes. By default, one for each core.
-        ray: The address of a Ray cluster to train on instead.
         config: A TOML file of settings, which flags override.
         json: Print one JSON object instead of text.
     """
@@ -43,7 +42,6 @@ class Common:
     output: Output
     target: str | None = None
     workers: int | None = None
-    ray: str | None = None
     config: Path | None = None
     json: Json = False
 
@@ -193,7 +191,7 @@ def _study(
     study = getattr(studies, name)(
         [io.read(each, reading) for each in data] or None,
         **{key: value for key, value in own.items() if value not in (None, "")},
-        **{key: getattr(common, key) for key in ("output", "target", "workers", "ray")},
+        **{key: getattr(common, key) for key in ("output", "target", "workers")},
         model=settings.model or None,
         settings=settings.replace(model=settings.model or "auto"),
         progress=True,

@@ -26,16 +26,18 @@ def contrast(x: np.ndarray, scores: np.ndarray, weights: np.ndarray, complete: b
     """`weights` times the least-squares coefficients of the designs' mean `scores` on `x`.
 
     Where the designs are `complete`, only the seeds are uncertain. Where they are a draw, the interval comes
-    from the residuals (HC3; MacKinnon and White, 1985), which hold the seeds' noise and the interactions.
+    from the residuals (HC2; MacKinnon and White, 1985), which hold the seeds' noise and the interactions.
     """
     inverse, y = np.linalg.pinv(x), scores.mean(1)
     of_designs = weights @ inverse
     if complete:
         return Estimate.of(of_designs @ scores)
     slack = 1 - np.einsum("ij,ji->i", x, inverse)
-    residuals = (y - x @ (inverse @ y)) / np.where(slack > 1e-9, slack, np.nan)
-    error, freedom = np.linalg.norm(of_designs * residuals), len(x) - np.linalg.matrix_rank(x)
-    return Estimate.with_error(float(of_designs @ y), float(error), int(freedom))
+    residuals = (y - x @ (inverse @ y)) / np.where(slack > 1e-9, slack, np.nan) ** 0.5
+    terms, freedom = np.square(of_designs * residuals), len(x) - np.linalg.matrix_rank(x)
+    if terms.sum() > 0:  # Satterthwaite's: a variance that rests on a few designs is itself uncertain
+        freedom *= min(3 * terms.sum() ** 2 / np.square(terms).sum() / len(x), 1)
+    return Estimate.with_error(float(of_designs @ y), float(terms.sum() ** 0.5), freedom)
 
 
 class _Effects:
@@ -105,7 +107,7 @@ class Designed:
         method = (
             f"Test {self.metric.title} of {'each model' if 'model' in self.space else self.model} in "
             + (f"{self.count:,} of the {self.possible:,}" if drawn else f"all {self.count:,}")
-            + f" designs, each trained {plural(self.repeats, 'time')}. A value's mean has the other "
+            + f" designs, with {plural(self.repeats, 'repeat')} of each. A value's mean has the other "
             "settings spread evenly, by least squares. ± is a 95% interval over the "
             + ("designs." if drawn else "repeats.")
         )
@@ -210,7 +212,7 @@ class _Part:
         dots = {"s": 14, "color": blue, "alpha": 0.4, "linewidths": 0}
         first.scatter(self.parameters, self.scores, **dots)
         star = first.scatter(
-            self.parameters[best], self.scores[best], 130, figures.COLORS[4], "*", linewidths=0
+            self.parameters[best], self.scores[best], 130, figures.COLORS[4], marker="*", linewidths=0
         )
         figures.legend(first, [star], ["picked by validation"], handletextpad=0.1)
         figures.dress(first, "A dot for each design", "parameters", metric=self.metric)

@@ -126,7 +126,7 @@ def expressed(verdicts: Mapping[str, Verdicts], settings: Settings, repeats: int
     method = (
         "Pairs of different graphs that get the same output, to within rounding, from an untrained model of "
         f"{plural(settings.layers or 1, 'layer')} of width {settings.hidden} with a {settings.readout} "
-        f"readout, in each of {plural(repeats, 'draw')} of its weights. Nodes without features start alike."
+        f"readout, in every draw of its weights ({repeats:,}). Nodes without features start alike."
     )
     summary = [["all pairs", *(f"{each.pairs:,}" for each in verdicts.values())]]
     summary += [[label, *(_count(each.rows[label]) for each in verdicts.values())] for label in labels]

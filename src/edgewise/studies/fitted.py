@@ -12,6 +12,7 @@ from edgewise.graph import Graph, statistics
 from edgewise.io.tables.names import find
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
+from edgewise.tasks import circumstances
 from edgewise.tasks.graphs import GraphPredictor
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.node import NodePredictor
@@ -51,8 +52,7 @@ class _Watched:
 
 
 class _Nodes(_Watched, NodePredictor):
-    def _encoded(self, graph: Graph) -> Graph:
-        return self.schema.apply(graph)
+    pass
 
 
 class _Graphs(_Watched, GraphPredictor):
@@ -100,7 +100,10 @@ class Fitted:
         if graph is self.graph:
             return Showing(self, self.contest.task)
         estimator = self.estimator
-        return Showing(self, estimator._task(estimator._encoded(graph), self.contest.ensemble.objective))
+        encoded = (
+            estimator._encoded(graph) if isinstance(estimator, _Graphs) else estimator.schema.apply(graph)
+        )
+        return Showing(self, estimator._task(encoded, self.contest.ensemble.objective))
 
     def bands(self, graph: Graph, of_nodes: np.ndarray, count: int) -> tuple[np.ndarray, list[str]]:
         """Each row's band by a number of its node, or the mean of its graph's, and each band's range.
@@ -167,7 +170,8 @@ class Showing:
             totals[:] += (sums[:, both] / counts[:, both]).sum(1)
 
         hooks = [layer.register_forward_pre_hook(watch) for layer in attentive]
-        self.task.outputs(self.fitted.net, self.fitted.member.settings, np.arange(n), self.contest.known)
+        with self._bounded():
+            self.task.outputs(self.fitted.net, self.fitted.member.settings, np.arange(n), self.contest.known)
         for hook in hooks:
             hook.remove()
         return float(totals[0] / totals[1]) if totals[1] else None
@@ -180,7 +184,7 @@ class Showing:
         net, settings, graph = self.fitted.net, self.fitted.member.settings, self.fitted.graph
         if len(getattr(net, "stack", net).stages) < 2:
             return None, None
-        with torch.no_grad():
+        with torch.no_grad(), self._bounded():
             if self.fitted.estimator.task == "node":
                 rows = self.task.embed(net, settings, self.contest.known)
             else:
@@ -200,7 +204,12 @@ class Showing:
         return distance(neighbors), distance(any_two[:, any_two[0] != any_two[1]])
 
     def _predicted(self, rows: np.ndarray) -> Tensor:
-        return self.contest.ensemble.predict(self.task, rows, self.contest.known)
+        with self._bounded():
+            return self.contest.ensemble.predict(self.task, rows, self.contest.known)
+
+    def _bounded(self) -> Any:
+        """Within the memory that the fit was given."""
+        return circumstances.logged(self.contest.settings)
 
 
 def _ends(edges: Edges) -> list[np.ndarray]:

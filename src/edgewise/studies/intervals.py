@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
         return cls.with_error(float(np.mean(values)), float(np.std(values, ddof=1) / n**0.5), n - 1)
 
     @classmethod
-    def with_error(cls, mean: float, error: float, freedom: int) -> "Estimate":
+    def with_error(cls, mean: float, error: float, freedom: float) -> "Estimate":
         from scipy.special import stdtrit
 
         known = freedom > 0 and np.isfinite(error)
@@ -50,7 +50,9 @@ class Estimate(NamedTuple):
         """What a change does, where this is how much better the score gets."""
         if self.clear:
             return f"{'gains' if self.mean > 0 else 'costs'} {self.text(share)}"
-        return f"has no clear effect ({self.text(share, signed=True)})"
+        side = "better" if self.mean > 0 else "worse"  # a sign would mislead where lower is better
+        size = self.text(True, signed=True) if share else f"{self.text()} {side}"
+        return f"has no clear effect ({size}{', from too few repeats to tell' * bool(np.isinf(self.margin))})"
 
 
 class Metric(NamedTuple):

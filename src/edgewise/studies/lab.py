@@ -51,8 +51,10 @@ class Lab:
     ) -> None:
         if workers is not None and workers < 1:
             raise InputError(f"workers must be at least 1, not {workers}.")
-        unnamed = settings is None or (settings.model == "auto" and not settings.members)
-        made = estimator_of(task)(target, model or (usual if unnamed else None), settings=settings, **values)
+        settings = (settings or Settings()).replace(**values)
+        ray, settings = ray or settings.ray, settings.replace(ray=None)  # no result depends on where it ran
+        unnamed = settings.model == "auto" and not settings.members
+        made = estimator_of(task)(target, model or (usual if unnamed else None), settings=settings)
         self.recipe = Recipe(target, made.layer, made.settings.replace(baselines=False, refit=False))
         self.output, self.workers, self.ray, self.progress = output, workers, ray, progress
 
