@@ -19,7 +19,7 @@ from edgewise.tasks.objective import Objective, class_name
 from edgewise.tasks.task import CUSTOM
 
 _TINY = 1e-12
-FAR = 8  # hops, for a model that has no bound of its own
+FAR = 10  # hops, for a model that has no bound of its own
 
 
 class Copies(NamedTuple):
@@ -102,8 +102,9 @@ class Reach(NamedTuple):
     @classmethod
     def of(cls, models: Iterable[tuple[Settings, nn.Module]], schema: Schema) -> Self:
         hops, steps, separable = zip(*(_reach(*each) for each in models), strict=True)
-        # One hop more gives the farthest nodes their degrees, and another gives them their neighbours'.
-        return cls(min(max(hops) + 1 + schema.structural, FAR), sum(steps), all(separable))
+        # One hop more gives the farthest nodes their degrees. Features from the edges read farther still.
+        more = 1 + (3 if schema.positions else schema.structural)
+        return cls(min(max(hops) + more, FAR), sum(steps), all(separable))
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,7 @@ class Case:
         row: The edge row that is predicted, which is never removed. `known` then has a row for each edge row.
         rigid: Whether the model refuses a graph with other edges.
         peers: The encoded graphs that the columns' means are taken over, if not `encoded`.
+        without: The whole graph's prediction without a mask of its edge rows, where `run` only comes near it.
     """
 
     subject: str
@@ -135,6 +137,7 @@ class Case:
     row: int | None = None
     rigid: bool = False
     peers: Graph | None = None
+    without: Callable[[np.ndarray], Tensor] | None = None
 
 
 def _reach(settings: Settings, model: nn.Module) -> tuple[int, float, bool]:

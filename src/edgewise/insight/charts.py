@@ -116,7 +116,7 @@ def reliability(calibration: Calibration, probability: np.ndarray, said: str, se
         left.plot(calibration.said, calibration.seen, "o-", color=BLUE, markersize=5, clip_on=False)
         left.set(title="Reliability", xlabel=said, ylabel=seen)
         _in_shares(left)
-        right.hist(probability, 20, (0, 1), color=BLUE, rwidth=0.92)
+        right.hist(probability, 20, range=(0, 1), color=BLUE, rwidth=0.92)
         right.set(title="How sure the model is", xlabel=said, ylabel="count")
         right.xaxis.set_major_formatter(PercentFormatter(1))
         right.yaxis.set_major_locator(MaxNLocator(integer=True))

@@ -31,11 +31,13 @@ def of_explanation(explanation: "Explanation") -> Figure:
         figure.suptitle(short(explanation.title, 100), x=0.01, ha="left", weight="bold", size=13)
         left, right = figure.subfigures(1, 2, width_ratios=[7, 5])
         _network(left.subplots(), explanation.sketch)
-        above, below = right.subplots(2)
-        names = [short(a, 14) + arrow + short(b, 14) for a, b, *_ in edges.head(_BARS).rows()]
-        _bars(above, "Edges", names, edges)
-        _bars(below, "Columns", [short(name, 30) for name in columns["column"][:_BARS]], columns)
-        below.set_xlabel(f"change in {short(explanation.unit, 40)}")
+        rows = _BARS if columns.height else 2 * _BARS
+        above, *below = right.subplots(1 + bool(columns.height), squeeze=False)[:, 0]
+        names = [short(a, 14) + arrow + short(b, 14) for a, b, *_ in edges.head(rows).rows()]
+        _bars(above, "Edges" if names else "No edge matters", names, edges)
+        for axes in below:
+            _bars(axes, "Columns", [short(name, 30) for name in columns["column"][:_BARS]], columns)
+        right.axes[-1].set_xlabel(f"change in {short(explanation.unit, 40)}")
         keys = [Patch(color=color) for color in (PALE, BLUE, RED)]
         legend(right, keys, ["importance", "raises it", "lowers it"], loc="outside lower center", ncols=3)
     return figure
@@ -58,9 +60,9 @@ def _bars(axes: Any, title: str, names: list[str], table: pl.DataFrame) -> None:
     axes.barh(range(len(names)), importance, color=PALE)
     axes.barh(range(len(names)), np.abs(effect), color=[_color(each) for each in effect] or None)
     name_rows(axes, names, _BARS)
-    axes.set_title(title if names else f"{title}: none matters")
+    axes.set_title(title)
     if not names:
-        axes.set_xticks([])
+        axes.set_axis_off()
 
 
 def _network(axes: Any, sketch: Sketch) -> None:

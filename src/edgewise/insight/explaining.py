@@ -101,18 +101,15 @@ def _explained(case: Case, effort: float) -> Explanation:
     trials, aim = Trials.around(case), case.aim
     edges = _shares(trials, trials.with_edges, len(trials.first) * (not case.rigid), effort, *_ON_EDGES)
     columns = _shares(trials, trials.with_columns, len(trials.columns), effort, *_ON_COLUMNS)
-    score, notes = float(aim.score(case.predictions)[0]), [_RIGID] * case.rigid
-    value, local = aim.value(score), aim.value(trials.unaltered)
+    value, local = aim.value(aim.score(case.predictions)[0]), aim.value(trials.unaltered)
+    notes = [_RIGID] * case.rigid
     if abs(value - local) > _CLOSE * (aim.unit[1] if aim.unit else 1):
         notes.append(
             f"The model reads more of the graph than the nearest {len(trials.nodes):,} nodes, on which it "
             f"gives {local:.3g} and not {value:.3g}. Take the effects as rough."
         )
     side = np.sign(edges.effect[:1]) if aim.unit else 1
-    top, without = edges.players[np.sign(edges.effect) == side][:_TOP], None
-    if len(top):
-        stay = ~np.isin(np.arange(len(trials.first)), top)
-        without = aim.value(score + trials.with_edges(stay[None])[0] - trials.unaltered)
+    top = edges.players[np.sign(edges.effect) == side][:_TOP]
     return Explanation(
         subject=case.subject,
         outcome=aim.name,
@@ -121,7 +118,7 @@ def _explained(case: Case, effort: float) -> Explanation:
         edges=_edge_table(case, trials.first[edges.players], edges),
         columns=_column_table(trials, columns),
         removed=len(top),
-        without=without,
+        without=aim.value(trials.without(top)) if len(top) else None,
         notes=notes,
         sketch=Sketch.of(trials, *edges),
     )

@@ -81,7 +81,7 @@ def _learning(model: Any) -> Iterator[Section]:
     if model.task == "link" and metric != "roc_auc":
         metric = "average_precision"  # a recommender's epochs are judged on pairs
     caption = "The first run." * (len(report.runs) > 1)
-    caption += " The model with the most weight in the blend." * (report.model == "auto" and bool(metric))
+    caption += " The network with the most weight in the blend." * (report.model == "auto" and bool(metric))
     yield Section("Training", [Picture(charts.learning(history, metric), caption.strip())])
 
 

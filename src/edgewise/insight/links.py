@@ -1,7 +1,7 @@
 """The cases of link models."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,15 @@ def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
     elif ends[0][0] == ends[1][0]:
         raise InputError("A link joins two nodes, and this pair names one twice.")
 
+    def chances(view: View, seeds: np.ndarray) -> Tensor:
+        return torch.from_numpy(expit(Ranking(model.ensemble, view).logits(*seeds.reshape(-1, 2).T)))[:, None]
+
     def run(copies: Copies) -> Tensor:
-        window = _Window(view, copies.graph, copies.nodes, copies.intact)
-        return torch.from_numpy(expit(Ranking(model.ensemble, window).logits(*copies.seeds.T)))[:, None]
+        return chances(_Window(view, copies.graph, copies.nodes, copies.intact), copies.seeds)
+
+    def without(seeds: np.ndarray, gone: np.ndarray) -> Tensor:
+        pairs = np.unique(links.pair[~gone & (links.pair >= 0)])
+        return chances(View(view.scene, pairs, np.flatnonzero(~gone)), seeds)
 
     members, ids = model.ensemble.members, node_ids(links.graph)
     reach = Reach.of([(member.settings, member.model) for member in members], schema)
@@ -52,9 +58,8 @@ def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
     for seeds, chance in zip(np.stack(ends, 1).astype(np.int64), expit(ranking.logits(*ends)), strict=True):
         subject = f"pair {ids[int(seeds[0])]}, {ids[int(seeds[1])]}"
         encoded, predictions = view.scene.encoded, torch.tensor([[chance]])
-        yield Case(
-            subject, encoded, encoded, schema, seeds, Aim("a link"), predictions, run, reach, rigid=rigid
-        )
+        more: dict[str, Any] = {"rigid": rigid, "without": partial(without, seeds)}
+        yield Case(subject, encoded, encoded, schema, seeds, Aim("a link"), predictions, run, reach, **more)
 
 
 class _Window(View):

@@ -13,7 +13,7 @@ from edgewise.io.encoding import Target
 from edgewise.io.tables.kinds import labels
 from edgewise.tasks.learned import node_ids, node_types
 
-_EDGES, _NODES, _WHOLE = 14, 24, 150  # the top edges, the nodes with their context, and a graph drawn whole
+_EDGES, _NODES, _WHOLE = 14, 18, 150  # the top edges, the nodes with their context, and a graph drawn whole
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The cases of node, edge and graph models."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from edgewise.tasks.ensemble import Ensemble
 from edgewise.tasks.graphs import molecules
 from edgewise.tasks.learned import node_ids
 from edgewise.tasks.node.task import NodeTask
+from edgewise.tasks.objective import Objective
 from edgewise.tasks.task import Task
 
 _PEERS = 500  # graphs that a column's mean is taken over
@@ -32,9 +34,10 @@ def node_cases(model: Any, graph: Graph, node: Any, **aim: Any) -> Iterator[Case
     predicted, ((ids,), where) = model._subjects(graph)
     at = subjects.sample(np.arange(len(ids))) if node is None else [subjects.find("node", ids, node, where)]
     task, ensemble, known = model._prepared(graph)
+    objective = _Settled(task.objective.heads, task.objective.prior(known))
 
     def run(copies: Copies) -> Tensor:
-        local = _Placed(copies.graph, task.schema, task.objective, task.layer, str(task.device))
+        local = _Placed(copies.graph, task.schema, objective, task.layer, str(task.device))
         local.whole, local.nodes = task, copies.nodes
         return ensemble.predict(local, copies.seeds[:, 0], _labels(copies, known, copies.graph.n_nodes))
 
@@ -102,6 +105,16 @@ def placed(x: Tensor, whole: Tensor, nodes: np.ndarray, settings: Settings) -> T
 
 def unplaced(settings: Settings) -> Settings:
     return settings.replace(positional=None, positional_dim=None) if settings.positional else settings
+
+
+@dataclass(frozen=True)
+class _Settled(Objective):
+    """With the whole graph's mean label, whichever labels a neighbourhood has."""
+
+    mean: Tensor
+
+    def prior(self, y: Tensor) -> Tensor:
+        return self.mean
 
 
 class _Placed(NodeTask):

@@ -70,6 +70,17 @@ class Trials:
     def with_columns(self, stay: np.ndarray) -> np.ndarray:
         return self._run(np.ones((len(stay), len(self.first)), bool), stay)
 
+    def without(self, edges: np.ndarray) -> float:
+        """The whole graph's score without these edges."""
+        case, stay = self.case, ~np.isin(np.arange(len(self.first)), edges)
+        if case.without is None:
+            return float(
+                case.aim.score(case.predictions)[0] + self.with_edges(stay[None])[0] - self.unaltered
+            )
+        gone = np.zeros(len(case.encoded.rows), bool)
+        gone[self.rows[np.isin(self.pair, edges)]] = True
+        return float(case.aim.score(case.without(gone))[0])
+
     def _run(self, edges: np.ndarray, columns: np.ndarray) -> np.ndarray:
         size = max(int(_BATCH / self.work), 1) if self.case.reach.separable else 1
         batches = (slice(start, start + size) for start in range(0, len(edges), size))
