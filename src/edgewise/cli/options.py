@@ -28,7 +28,7 @@ else:
                 None,
             )
             for field in fields(Settings)
-            if field.name != "members"
+            if field.name not in ("members", "radius")  # `--radius` is a flag of the reading
         ],
         namespace={"__doc__": Settings.__doc__, "__module__": __name__},
         frozen=True,

@@ -13,19 +13,23 @@ from edgewise.graph.graph import Graph
 _ROWS = 2**16
 
 
-def fingerprint(graph: Graph) -> str:
-    """By this, a checkpoint or a study's journal knows that the data is unchanged."""
-    rows, digest = graph.rows, hashlib.sha256()
-    values = [
-        *(getattr(rows, name) for name in ROW_FIELDS),
-        *(rows.n_nodes, rows.kinds, graph.x, graph.ids, graph.columns, graph.graph_columns, graph.offsets),
-        *(graph.directed, dict(graph.types), graph.target, *(part for s in graph.splits for part in s)),
-    ]
+def fingerprint(graph: Graph | None, *more: Any) -> str:
+    """By this, a checkpoint or a study's journal knows that the graph and any `more` data are unchanged."""
+    values, digest = [*([] if graph is None else _values(graph)), *more], hashlib.sha256()
     for value in values:
         for piece in _pieces(value):
             digest.update(piece)
         digest.update(b"\0")
     return digest.hexdigest()[:32]
+
+
+def _values(graph: Graph) -> list[Any]:
+    rows = graph.rows
+    return [
+        *(getattr(rows, name) for name in ROW_FIELDS),
+        *(rows.n_nodes, rows.kinds, graph.x, graph.ids, graph.columns, graph.graph_columns, graph.offsets),
+        *(graph.directed, dict(graph.types), graph.target, *(part for s in graph.splits for part in s)),
+    ]
 
 
 def _pieces(value: Any) -> Iterator[Any]:

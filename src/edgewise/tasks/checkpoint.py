@@ -9,7 +9,7 @@ import inspect
 import json
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +20,6 @@ import cloudpickle
 import torch
 
 from edgewise.errors import InputError
-from edgewise.graph import Graph
-from edgewise.graph.fingerprint import fingerprint
 from edgewise.settings import Settings
 from edgewise.tasks import circumstances, model_file, ranks
 from edgewise.tasks.loop import Training, watching
@@ -34,8 +32,8 @@ _PATIENCE = 20  # and so many times as long as the last save took
 class Checkpoint:
     """One file in `folder`, named after the data and `identity`, so no other fit takes or replaces it."""
 
-    def __init__(self, folder: Path, graph: Graph, identity: Any) -> None:
-        self.folder, self.graph, self.identity = folder, graph, identity
+    def __init__(self, folder: Path, fingerprint: Callable[[], str], identity: Any) -> None:
+        self.folder, self.fingerprint, self.identity = folder, fingerprint, identity
         self.states: dict[str, Tensors] = {}
         self.names: WeakKeyDictionary[Training, str] = WeakKeyDictionary()
         self.changed: set[Training] = set()
@@ -43,7 +41,7 @@ class Checkpoint:
 
     @cached_property
     def path(self) -> Path:
-        return self.folder / f"{digest([fingerprint(self.graph), self.identity])}.checkpoint"
+        return self.folder / f"{digest([self.fingerprint(), self.identity])}.checkpoint"
 
     @property
     def written(self) -> Path | None:

@@ -15,6 +15,7 @@ import torch
 
 from edgewise.errors import EdgewiseError, InputError, NegativeWeightError, unknown
 from edgewise.graph import Graph
+from edgewise.graph.fingerprint import fingerprint
 from edgewise.io import read
 from edgewise.io.encoding import Schema
 from edgewise.progress import Progress, showing
@@ -44,8 +45,7 @@ OWN_SETTINGS = {
     **dict.fromkeys(("readout", "graph_features"), ("graph",)),
     **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
     "clusters": ("cluster",),
-    **dict.fromkeys(("fanout", "memory"), ("node", "edge", "link")),
-    "sampler": ("node",),
+    **dict.fromkeys(("fanout", "sampler", "memory"), ("node", "edge", "link")),
     "ray": ("node", "edge", "link", "graph"),
     **dict.fromkeys(("horizon", "season"), ("forecast",)),
     "lookback": ("forecast", "simulate"),
@@ -117,7 +117,9 @@ class Estimator(ABC):
     def fit(self, graph: Any) -> Self:
         """Train and score on a `Graph`, or on anything that `read` takes. The first run's model is kept."""
         graph, start, self._report = self.read_to_fit(graph), time.perf_counter(), None
-        kept = self.checkpoints and checkpoint.Checkpoint(self.checkpoints, graph, self._identity())
+        kept = self.checkpoints and checkpoint.Checkpoint(
+            self.checkpoints, lambda: self._fingerprint(graph), self._identity()
+        )
         logged: AbstractContextManager[Any] = (
             kept.keeping(self.settings) if kept else circumstances.logged(self.settings)
         )
@@ -165,6 +167,9 @@ class Estimator(ABC):
         model_file.write(path, common | {"report": report, "model": description}, tensors)
         if self._checkpoint:
             checkpoint.discard(self._checkpoint)
+
+    def _fingerprint(self, data: Any) -> str:
+        return fingerprint(data)
 
     def _identity(self) -> Any:
         """What tells this fit from another of the same graph, as JSON."""

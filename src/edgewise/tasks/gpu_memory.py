@@ -8,7 +8,7 @@ import torch
 from edgewise.errors import EdgewiseError
 from edgewise.settings import Settings
 
-_SIZED = ("node",)  # the tasks that choose their batches by `memory`
+_SIZED = ("node", "edge", "link")  # the tasks that choose their batches by `memory`
 _BATCHED = ("graph", "forecast", "simulate", "generate", "solve")
 
 

@@ -69,6 +69,23 @@ def fanout_for(layers: int) -> tuple[int, ...]:
     return _FANOUTS.get(layers, (3,) * layers)
 
 
+def with_fanout(settings: Settings) -> Settings:
+    """Settings that ask for batches, with as many layers as fan-outs."""
+    if settings.label_inputs or settings.consistency:
+        raise InputError("Label inputs and consistency need the whole graph, so they cannot be sampled.")
+    if settings.model == "spectral":
+        raise InputError("A spectral layer belongs to one graph, so it cannot be trained on samples.")
+    if not settings.fanout:
+        if settings.sampler in ("neighbors", "weighted"):
+            return settings.replace(fanout=fanout_for(settings.layers or 2), layers=settings.layers or 2)
+        return settings
+    if settings.sampler in ("clusters", "walks"):
+        raise InputError(f"The sampler `{settings.sampler}` takes no fan-out. Leave one of them out.")
+    if settings.layers not in (None, len(settings.fanout)):
+        raise InputError(f"{settings.layers} layers need as many fan-outs, not {len(settings.fanout)}.")
+    return settings.replace(layers=len(settings.fanout))
+
+
 def sized(
     settings: Settings,
     graph: Graph,

@@ -208,7 +208,7 @@ class Supervised(Estimator):
     def _task(self, encoded: Graph, objective: Objective) -> Task:
         return self.problem(encoded, self.schema, objective, self.layer, self.settings.device)
 
-    def _encoded(self, graph: Graph, rows: np.ndarray | None) -> Graph:
+    def _encoded_for(self, graph: Graph, rows: np.ndarray | None) -> Graph:
         """The graph as the model takes it, at least where the predictions of these rows look."""
         return self.schema.apply(graph)
 
@@ -222,7 +222,7 @@ class Supervised(Estimator):
             if self.task == "node" and not (at >= 0).any():
                 ensemble = ensemble.without_labels()
                 warnings.warn(_STRANGERS, EdgewiseWarning, stacklevel=4)
-        return self._task(self._encoded(graph, rows), ensemble.objective), ensemble, inputs
+        return self._task(self._encoded_for(graph, rows), ensemble.objective), ensemble, inputs
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
         task, ensemble, inputs = self._prepared(graph, rows)

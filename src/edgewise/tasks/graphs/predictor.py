@@ -67,7 +67,7 @@ class GraphPredictor(Supervised):
             )
         rows = hidden.cpu().numpy()
         columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
-        return _blanked(pl.DataFrame([_ids(graph), *columns]), graph)
+        return _blanked(pl.DataFrame([graph_ids(graph), *columns]), graph)
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         self._refuse_idle_settings()
@@ -80,7 +80,7 @@ class GraphPredictor(Supervised):
         used: set[Any] = {*self.ensemble.objective.names, *self.schema.features, *self.schema.edge_features}
         used |= {name.removeprefix(_OF_THE_GRAPH) for name in used}
         used |= {
-            _ids(graph).name,
+            graph_ids(graph).name,
             self.split_column,
             graph.reading.get("smiles"),
             getattr(reasons, "name", ""),
@@ -109,7 +109,7 @@ class GraphPredictor(Supervised):
         return hashes.select(pl.format("{} {}", "hash", pl.int_range(pl.len()).over("hash"))).to_series()
 
     def _subjects(self, graph: Graph) -> tuple[np.ndarray, tuple[list[pl.Series], list[pl.Series]]]:
-        return np.arange(graph.n_graphs), ([_ids(graph)], [])
+        return np.arange(graph.n_graphs), ([graph_ids(graph)], [])
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         return {"scaffold": lambda: molecules.scaffold_ranks(graph)}, None
@@ -122,7 +122,7 @@ class GraphPredictor(Supervised):
         kept = pl.Series(~molecules.repeats(graph)) & (True if reasons is None else reasons.is_null())
         return table if kept.all() else table.select(pl.when(kept).then(pl.all()).name.keep())
 
-    def _prepared(self, graph: Graph) -> tuple[Task, Ensemble, Tensor]:
+    def _prepared(self, graph: Graph, rows: np.ndarray | None = None) -> tuple[Task, Ensemble, Tensor]:
         unknown_labels = torch.full((graph.n_graphs, self.learned.y.shape[1]), torch.nan)
         return self._task(self._encoded(graph), self.ensemble.objective), self.ensemble, unknown_labels
 
@@ -152,7 +152,7 @@ class GraphPredictor(Supervised):
         return {name.removeprefix(_OF_THE_GRAPH) for name in self.schema.features}
 
 
-def _ids(graph: Graph) -> pl.Series:
+def graph_ids(graph: Graph) -> pl.Series:
     """The user's id of each graph, or else its number."""
     table = graph.table("graph")
     name = next((name for name in (graph.reading.get("graph_id"), "file") if name and name in table), None)

@@ -62,7 +62,7 @@ class NodePredictor(Supervised):
         columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
         return pl.DataFrame([node_ids(graph), *columns, *whereabouts(graph)])
 
-    def _encoded(self, graph: Graph, rows: np.ndarray | None) -> Graph:
+    def _encoded_for(self, graph: Graph, rows: np.ndarray | None) -> Graph:
         graph, nodes = self.schema.with_edges(graph), None
         models: list[Any] = [member.models[0] for member in self.ensemble.members]
         reaches = [m.settings.order or 0 if isinstance(m, Rule) else m.reach for m in models]

@@ -58,7 +58,7 @@ class NodeTask(Task):
         if settings.model in self.rules:
             refuse_idle(settings, _OF_RULES[settings.model])
         elif sizing.is_sampled(settings):
-            settings = _with_fanout(settings)
+            settings = sizing.with_fanout(settings)
         return super().completed(settings)
 
     def sized(self, settings: Settings, rows: int) -> Settings:
@@ -207,25 +207,6 @@ class NodeTask(Task):
         if settings.consistency and [type(head) for head in self.objective.heads] != [Classes]:
             raise InputError("consistency needs a single target of classes.")
         return Consistency(settings.consistency) if settings.consistency else None
-
-
-def _with_fanout(settings: Settings) -> Settings:
-    """Settings that ask for batches, with as many layers as fan-outs."""
-    if settings.label_inputs or settings.consistency:
-        raise InputError("Label inputs and consistency need the whole graph, so they cannot be sampled.")
-    if settings.model == "spectral":
-        raise InputError("A spectral layer belongs to one graph, so it cannot be trained on samples.")
-    if not settings.fanout:
-        if settings.sampler in ("neighbors", "weighted"):
-            return settings.replace(
-                fanout=sizing.fanout_for(settings.layers or 2), layers=settings.layers or 2
-            )
-        return settings
-    if settings.sampler in ("clusters", "walks"):
-        raise InputError(f"The sampler `{settings.sampler}` takes no fan-out. Leave one of them out.")
-    if settings.layers not in (None, len(settings.fanout)):
-        raise InputError(f"{settings.layers} layers need as many fan-outs, not {len(settings.fanout)}.")
-    return settings.replace(layers=len(settings.fanout))
 
 
 def _in_width(settings: Settings, schema: Schema, out_dim: int) -> int:
