@@ -57,6 +57,13 @@ def gpu(monkeypatch):
             yield pretend
 
 
+@pytest.fixture(params=["none", *["triton", "cusparse"] * torch.cuda.is_available()])
+def switches(request, gpu, monkeypatch):
+    """Each set of CUDA kernels that can run here."""
+    monkeypatch.setenv("EDGEWISE_CUDA", request.param)
+    return request.param
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "triton: runs or compiles the Triton kernels")
     if not torch.cuda.is_available():

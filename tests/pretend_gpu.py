@@ -1,7 +1,7 @@
 """A second device for machines without a GPU: CPU memory that says it is `cuda`, and keeps CUDA's rules.
 
 It refuses to mix devices, refuses NumPy, lists each place where the host would wait, counts its bytes, and
-records and replays CUDA graphs. It knows nothing of speed, of races between streams, or of CUDA's own kernels.
+records and replays CUDA graphs. It knows nothing of speed, races between streams, or CUDA's own kernels.
 """
 
 import sys

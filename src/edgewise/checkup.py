@@ -12,9 +12,17 @@ from edgewise import __version__
 from edgewise.nn import GNN
 from edgewise.progress import announcing
 from edgewise.sparse import Edges, use_reference
+from edgewise.sparse.cuda.switches import switched_on
 
 _LIBRARIES = ("torch", "numba", "numpy", "scipy", "polars", "scikit-learn")
 _EXTRAS = {"chem": "rdkit", "mesh": "trimesh"}
+
+# The CPU takes only the first, since it would compile for many seconds for the others.
+_STACKS: list[dict[str, Any]] = [
+    {"layer": "gcn"},
+    {"layer": "gatv2", "heads": 2},
+    {"layer": "sage", "aggregation": "max", "layers": 1},
+]
 
 
 @dataclass(frozen=True)
@@ -47,13 +55,15 @@ def checkup() -> Checkup:
         )
     facts["EDGEWISE_DATA"] = os.environ.get("EDGEWISE_DATA") or "not set, so named data sets are downloaded"
     accelerator, faults = torch.accelerator.current_accelerator(check_available=True), []
-    with use_reference():
-        expected = _gradient("cpu")
     for device in ["cpu", *([accelerator.type] if accelerator else [])]:
-        with announcing():
-            agrees = torch.allclose(_gradient(device), expected, rtol=1e-3, atol=1e-5)
+        if device == "cuda":
+            facts["gpu"] = f"{torch.cuda.get_device_name()}, Triton {_version('triton') or 'missing'}"
+            facts["EDGEWISE_CUDA"] = ", ".join(sorted(switched_on())) or "nothing is on, so plain torch"
+        agrees = all(_agrees(device, **stack) for stack in _STACKS[: 1 if device == "cpu" else None])
         facts[device] = "a training step matches plain torch" if agrees else "WRONG RESULTS"
-        faults += [f"The kernels give wrong results on {device}. Reinstall torch and Numba."] * (not agrees)
+        tuned = device == "cuda" and switched_on()
+        remedy = "Set EDGEWISE_CUDA=none." if tuned else "Reinstall torch and Numba."
+        faults += [f"The kernels give wrong results on {device}. {remedy}"] * (not agrees)
     return Checkup(facts, faults)
 
 
@@ -61,10 +71,17 @@ def _version(distribution: str) -> str | None:
     return next((found.version for found in metadata.distributions(name=distribution)), None)
 
 
-def _gradient(device: str) -> torch.Tensor:
+def _agrees(device: str, **stack: Any) -> bool:
+    with use_reference():
+        expected = _gradient("cpu", stack)
+    with announcing():
+        return torch.allclose(_gradient(device, stack), expected, rtol=1e-3, atol=1e-5)
+
+
+def _gradient(device: str, stack: dict[str, Any]) -> torch.Tensor:
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         src, dst = torch.randint(3000, (2, 30_000))
-        net, x = GNN("gcn", 16, 16, 7, dropout=0).to(device), torch.randn(3000, 16)
+        net, x = GNN(in_dim=16, hidden=16, out_dim=7, dropout=0, **stack).to(device), torch.randn(3000, 16)
     net(x.to(device), Edges.from_pairs(src, dst, 3000).to(device)).square().mean().backward()
-    return net.layers[0].linear.weight.grad.cpu()
+    return torch.cat([weight.grad.flatten() for weight in net.layers[0].parameters()]).cpu()

@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 import edgewise as ew
-from edgewise.tasks.captured import Replay
+from edgewise.sparse.cuda.replay import Replay
 from graphs import normal, random_edges
 
 
@@ -34,7 +34,9 @@ def trained(net, replay):
 @pytest.mark.parametrize(
     ("name", "options", "recorded"), [("gat", {"norm": "batch"}, True), ("gcn", {"edge_dropout": 0.3}, False)]
 )
-def test_a_replayed_training_is_the_plain_one_and_what_waits_is_not_recorded(gpu, name, options, recorded):
+def test_a_replayed_training_is_the_plain_one_and_what_waits_is_not_recorded(
+    switches, name, options, recorded
+):
     torch.manual_seed(0)
     net, replay = ew.nn.GNN(name, 3, 4, 2, **options), Replay(torch.device("cuda"))
     assert_close(trained(copy.deepcopy(net), replay), trained(net, None), rtol=1e-4, atol=1e-5)

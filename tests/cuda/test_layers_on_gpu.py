@@ -13,6 +13,7 @@ from edgewise.sparse.checks import as_features
 from graphs import normal, random_edges
 
 F32 = torch.float32
+pytestmark = pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 STACKS = [
     *((name, {}) for name in ew.nn.LAYERS),
     *((name, {"edge_dim": 2}) for name in ("gatv2", "transformer", "gine", "graphnet")),
@@ -45,9 +46,6 @@ def on_cpu(tensors):
     return [tensor.cpu() for tensor in tensors]
 
 
-pytestmark = pytest.mark.filterwarnings("ignore:Synchronization debug mode")
-
-
 def test_the_device_keeps_the_rules_that_these_tests_rely_on(gpu):
     x = torch.ones(3, device="cuda")
     for wrong in lambda: x + torch.ones(3), lambda: torch.ones(3)[x.long()], lambda: (2 * x)[1:].numpy():
@@ -59,13 +57,13 @@ def test_the_device_keeps_the_rules_that_these_tests_rely_on(gpu):
 
 
 @pytest.mark.parametrize(("name", "options"), STACKS)
-def test_a_step_gives_the_cpus_numbers_and_never_waits(gpu, name, options):
+def test_a_step_gives_the_cpus_numbers_and_never_waits(gpu, switches, name, options):
     torch.manual_seed(0)
     base, x = random_edges(30, weighted=True), normal(30, 4, dtype=F32).relu()
     weight, kind = None if "aggregation" in options else base.weight, base.src % options.get("kinds", 1)
     features = normal(len(base), 2, dtype=F32)
     edges = ew.Edges.from_pairs(base.src, base.dst, 30, weight, features=features, kind=kind)
-    net = ew.nn.GNN(name, 4, 4, 2, dropout=0, **options)
+    net = ew.nn.GNN(name, 4, 16, 2, dropout=0, **options)
     x = as_features(x.to_sparse()) if name in ("gcn", "sage") else x
     there = copy.deepcopy(net).to("cuda"), x.to("cuda"), edges.to("cuda")
     with ew.sparse.use_reference():
@@ -78,13 +76,12 @@ def test_a_step_gives_the_cpus_numbers_and_never_waits(gpu, name, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "sparse", "switches"), [("gcn", True, "none"), ("sage", False, "overlap"), ("gat", False, "")]
+    ("name", "sparse", "more"), [("gcn", True, ""), ("sage", False, "overlap"), ("gat", False, "")]
 )
 def test_prefetched_batches_are_the_loaders_and_only_the_first_waits(
-    gpu, monkeypatch, name, sparse, switches
+    gpu, monkeypatch, switches, name, sparse, more
 ):
-    if switches:
-        monkeypatch.setenv("EDGEWISE_CUDA", switches)
+    monkeypatch.setenv("EDGEWISE_CUDA", f"{switches} {more}")
     x = normal(60, 4, dtype=F32).relu()
     graph = ew.Graph(random_edges(60, m=400), as_features(x.to_sparse()) if sparse else x)
     net = ew.nn.GNN(name, 4, 4, 2, dropout=0)

@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 import communities
 import edgewise as ew
+from edgewise.checkup import checkup
 from edgewise.graph import EdgeTable
 from edgewise.sparse.checks import as_features
 from planted import planted
@@ -58,7 +59,7 @@ TASKS = {
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_model_fitted_on_the_gpu_predicts_alike_on_either_device(gpu, task, tmp_path):
+def test_a_model_fitted_on_the_gpu_predicts_alike_on_either_device(gpu, switches, task, tmp_path):
     make, data = TASKS[task][0], TASKS[task][1]()
     make().fit(data).save(tmp_path / "model.ew")
     assert gpu is None or gpu.peak > 100
@@ -88,3 +89,11 @@ def test_the_advice_on_running_out_of_memory_works(gpu, monkeypatch):
     memory = float(re.search(r"--memory ([\d.]+)", str(caught.value))[1])
     del caught
     assert "batches" in str(fit(memory=memory).report)
+
+
+def test_the_doctor_checks_the_gpu(gpu, monkeypatch):
+    if gpu:
+        monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+        monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "pretended")
+    result = checkup()
+    assert not result.faults and result.facts["cuda"] == "a training step matches plain torch"

@@ -1,0 +1,107 @@
+"""What a machine with a GPU will do with the code: compile it, import it, and choose among its kernels."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import edgewise as ew
+from cuda_stand_ins import for_cpu_tensors
+from edgewise.sparse import dispatch, reference
+from edgewise.sparse.cuda import switches
+from edgewise.sparse.cuda.pieces import cut
+from edgewise.sparse.pattern import Pattern
+from graphs import dense, normal, random_edges
+
+ROOT = Path(__file__).parents[2]
+ABSENT = "polars igraph clevercsv cyclopts fastexcel platformdirs pooch xlsxwriter openpyxl rdkit trimesh ray"
+
+
+@pytest.mark.triton
+def test_each_kernel_compiles_once_for_all_graphs_without_atomics_or_32_bit_offsets(tmp_path):
+    pytest.importorskip("triton")
+    command = [sys.executable, Path(__file__).with_name("ahead_of_time.py"), "80", "90"]
+    environment = os.environ | {"TRITON_CACHE_DIR": str(tmp_path)}
+    builds = json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+    for capability in "80", "90":
+        kernels = builds[capability]["kernels"]
+        assert {k["name"] for k in kernels} == {
+            "_spmm",
+            "_sddmm",
+            "_argmax",
+            "_forward",
+            "_fold",
+            "_backward",
+        }
+        assert not builds[capability]["recompiled"]
+        for k in kernels:
+            assert (k["target"], k["offsets"], k["atomics"]) == (f"sm_{capability}", ["i64"], False)
+            assert k["wide loads"] or k["name"] == "_argmax"
+
+
+def test_the_kernel_layer_and_sampler_tests_import_without_the_table_libraries():
+    script = f"""if True:
+        import os, runpy, sys, pytest
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        sys.modules.update(dict.fromkeys({ABSENT.split()}))
+        tests = runpy.run_path("benchmarks/on_gpu.py")["TESTS"]
+        sys.exit(pytest.main(["--collect-only", "-qq", "--assert=plain", "-p", "no:cacheprovider", *tests]))
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    assert not done.returncode, done.stdout
+    assert "test_layers_on_gpu.py" in done.stdout and "test_tasks_on_gpu.py" not in done.stdout
+
+
+def test_rows_are_cut_without_reading_anything_back():
+    indptr, src = torch.empty(1001, dtype=torch.long, device="meta"), torch.empty(9000, device="meta")
+    pieces, folds = cut(Pattern(indptr, src, 1000))
+    assert len(pieces.table) - 1000 == pieces.spare == len(folds.table) > 0
+
+
+def test_only_proven_or_named_kernels_run_on_cuda(gpu, monkeypatch):
+    pytest.importorskip("triton")
+    x = torch.ones(1, device="cuda")
+
+    def tuned(text):
+        monkeypatch.setenv("EDGEWISE_CUDA", text)
+        return {
+            n
+            for n in switches.TRITON
+            if getattr(dispatch.backend(x), n, None) is not getattr(reference, n, None)
+        }
+
+    assert bool(tuned("")) <= bool(switches.PROVEN) and switches.switched_on() == set(switches.PROVEN)
+    assert tuned("none") == set() and tuned("Argmax, sddmm") == {"argmax", "sddmm"}
+    assert tuned("all") == set(switches.TRITON)
+    with ew.sparse.use_reference():
+        assert dispatch.backend(x) is reference
+    with pytest.raises(ew.InputError, match="Did you mean 'attention'"):
+        tuned("atention")
+
+
+@pytest.mark.parametrize("m", [25, 60])  # the second has more edges than cells
+@pytest.mark.parametrize("weighted", [False, True])
+def test_torchs_csr_product_gives_the_sums_and_their_gradients(m, weighted):
+    edges, x, onto = random_edges(7, 5, m, weighted=weighted), normal(7, 16).requires_grad_(), normal(16)
+    with for_cpu_tensors(["cusparse"]):
+        outs = edges.sum(x, onto=onto), dense(edges) @ x + onto
+        assert_close(*((out, torch.autograd.grad(out, x, normal(5, 16))) for out in outs))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs 9 GB on a GPU")
+def test_rows_beyond_32_bits_of_address_are_reached_and_every_run_gives_the_same_bits(monkeypatch):
+    monkeypatch.setenv("EDGEWISE_CUDA", "triton")
+    n = 2**24 + 1000
+    x, src = torch.randn(n, 128, device="cuda"), n - 1 - torch.arange(5000, device="cuda") % 900
+    edges = ew.Edges.from_pairs(src, 0 * src, (n, 1))
+    assert_close(edges.sum(x)[0], x[src].double().sum(0).float(), rtol=1e-4, atol=1e-2)
+    assert torch.equal(edges.max(x)[0], x[src].amax(0))
+    assert_close(edges.dot(x, x[:1]), x[src] @ x[0], rtol=1e-4, atol=1e-3)
+    assert all(torch.equal(edges.sum(x), edges.sum(x)) for _ in range(5))
