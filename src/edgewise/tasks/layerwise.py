@@ -55,9 +55,15 @@ def outputs(
                 h = _Rows.of(nodes, net.jumping.out_dim, edges.n_dst)
                 for at in _pieces(None, nodes, piece / (16 * net.depth * out.width)):
                     h.values[at] = net.jumping([each[nodes[at]].to(device) for each in jumps])
-    if rows is None or np.array_equal(rows, needed[-1]):
-        return h.values
-    return torch.index_select(h.values, 0, h.places(rows), out=torch.from_numpy(roomy((len(rows), h.width))))
+    return h.values if rows is None else picked(h.values, h.places(rows).numpy())
+
+
+def picked(values: Tensor, rows: np.ndarray) -> Tensor:
+    """`values[rows]`, in a temporary file if they are many."""
+    if np.array_equal(rows, np.arange(len(values))):
+        return values
+    out = torch.from_numpy(roomy((len(rows), values.shape[1])))
+    return torch.index_select(values, 0, torch.from_numpy(rows), out=out)
 
 
 def within(edges: Edges, nodes: np.ndarray, hops: int) -> np.ndarray:

@@ -84,9 +84,13 @@ class NodeTask(Task):
         model.to(self.device).eval()
         few = model.hops is None and len(rows) < FEW * self.graph.n_nodes
         if model.reach is not None and (few or not self._fits(settings, self._size(settings))):
-            return layerwise.outputs(
-                model, self._told(settings, known), self.graph.edges, sizing.room_to_predict(), rows
-            )
+            x, edges, room = self._told(settings, known), self.graph.edges, sizing.room_to_predict()
+            if len(rows) < FEW * self.graph.n_nodes or not model.reach or settings.label_inputs:
+                return layerwise.outputs(model, x, edges, room, rows)
+            # So many rows depend on nearly every node, so one pass serves the validation and the test.
+            if model not in self._memo:
+                self._memo[model] = layerwise.outputs(model, x, edges, room)
+            return layerwise.picked(self._memo[model], rows)
         with torch.no_grad():
             return next(self._whole(model, settings, rows, known)()).outputs.cpu()
 
