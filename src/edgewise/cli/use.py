@@ -2,12 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from edgewise.cli.options import NO_READING, Json, Output, Reading, check_outputs, show
 from edgewise.errors import InputError
 
-_TASKS = {"top": "link", "pairs": "link", "series": "forecast", "steps": "simulate"}
+_TASKS = {"only": "node", "top": "link", "pairs": "link", "series": "forecast", "steps": "simulate"}
 
 
 def predict(
@@ -15,10 +17,12 @@ def predict(
     data: str,
     *,
     output: Output,
+    only: Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)] = None,
     top: int | None = None,
     pairs: str | None = None,
     series: str | None = None,
     steps: int | None = None,
+    memory: str | None = None,
     device: str = "cpu",
     reading: Reading = NO_READING,
 ) -> None:
@@ -28,20 +32,25 @@ def predict(
         model: A file that `fit -o` wrote.
         data: An edge table, a graph file, a folder, or a name such as `cora`.
         output: A .csv, .tsv, .parquet, .jsonl or .xlsx file.
+        only: For a node model: the ids to predict. Only their neighbourhood is computed.
         top: For a link model: so many of the likeliest new links of each node or user. By default 10.
         pairs: For a link model: a table of the pairs to score instead.
         series: For a forecaster: the readings so far. It predicts the steps after them.
         steps: For a simulator, whose data is a table of trajectories: how many steps to go on for.
+        memory: What the prediction may take, such as 4GB. By default, what the fit was given.
         device: Such as cpu, cuda or mps.
     """
     check_outputs([output], reading, model, data, pairs, series)
     from edgewise import io, load
     from edgewise.io.write import check_output
+    from edgewise.tasks.gpu_memory import advising
 
     check_output(output)
-    estimator = load(model, device=device)
-    asked = _own(estimator, model, top=top, pairs=pairs, steps=steps)
-    table = estimator.predict(estimator.read(data, reading, **_own(estimator, model, series=series)), **asked)
+    estimator = load(model, device=device, memory=memory)
+    asked = _own(estimator, model, only=only, top=top, pairs=pairs, steps=steps)
+    graph = estimator.read(data, reading, **_own(estimator, model, series=series))
+    with advising(estimator.settings):
+        table = estimator.predict(graph, **asked)
     io.write_table(table, output)
     print(f"Wrote {table.height:,} predictions to {output}.", file=sys.stderr)
 
@@ -65,9 +74,12 @@ def evaluate(
         device: Such as cpu, cuda or mps.
     """
     from edgewise import load
+    from edgewise.tasks.gpu_memory import advising
 
     estimator = load(model, device=device)
-    show(estimator.evaluate(estimator.read(data, reading, **_own(estimator, model, series=series))), json)
+    graph = estimator.read(data, reading, **_own(estimator, model, series=series))
+    with advising(estimator.settings):
+        show(estimator.evaluate(graph), json)
 
 
 def _own(estimator: Any, model: Path, **flags: Any) -> dict[str, Any]:

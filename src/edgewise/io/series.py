@@ -251,8 +251,8 @@ def _times_across(table: Table, id: str) -> _Readings | None:
 
 def _wide(table: Table, time: str | None, columns: list[str], of_nodes: set[str]) -> _Readings:
     def is_series(name: str) -> bool:
-        total = name.lower() in ("total", "sum", "all")
-        return name in of_nodes or (not total and _holds_numbers(table.cells[name]))
+        other = name.lower() in ("total", "sum", "all", "weekday") or (bool(of_nodes) and is_time_word(name))
+        return name in of_nodes or (not other and _holds_numbers(table.cells[name]))
 
     kept = list(filter(is_series, columns))
     if not kept:
@@ -261,9 +261,9 @@ def _wide(table: Table, time: str | None, columns: list[str], of_nodes: set[str]
         left = pl.Series(sorted(set(columns) - set(kept)))
         table.note(f"left out {count(len(left), 'column')} that no node has, such as {ids.examples(left)}.")
     own = ids.keys(pl.Series(kept)) if table.headed else pl.Series(np.arange(len(kept))).cast(pl.String)
-    if len(twice := [name for name in kept if name.endswith("_2") and name[:-2] in of_nodes - {name}]) and (
-        twice[0] not in of_nodes
-    ):
+    if twice := [
+        name for name in kept if name[-2:] == "_2" and name[:-2] in of_nodes and name not in of_nodes
+    ]:
         raise InputError(f"{table.title} has two columns for {twice[0][:-2]!r}. Remove or rename one.")
     return _Readings(table, time, ids.as_given(own, True).alias("id"), as_numbers(table, kept))
 

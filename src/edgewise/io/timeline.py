@@ -203,7 +203,7 @@ def _usual_step(counts: np.ndarray, owners: np.ndarray, unit: str) -> float | No
     if not len(gaps := gaps[gaps > 0]):
         return None
     # Missing readings lengthen gaps, so the step is among the short ones. Their mean undoes any rounding.
-    rough = np.quantile(gaps, 0.1, method="higher")
+    rough = np.quantile(gaps, 0.1, method="lower")
     single = gaps[np.abs(gaps / rough - 1) < 0.5]
     if unit == "number":
         return float(f"{single.mean():.9g}")

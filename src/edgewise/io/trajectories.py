@@ -41,6 +41,7 @@ _BESIDE_AN_AXIS = {
     "px",
     "au",
 }
+_FEWEST_MOVES = 20
 _NO_PAIRS = np.zeros((0, 2), np.int64)
 
 
@@ -109,6 +110,7 @@ def read_trajectories(
     )
     labels, particle, of_run = _particles(table, id, run)
     runs = _runs(table, time, as_numbers(table, axes), particle, of_run, like)
+    _refuse_wrapping(table, runs, axes)
     columns = _lasting(table, {time, id, run or "", *axes}, particle)
     table.note(
         f"{count(len(runs), 'run')} of up to {count(max(len(each.rows) for each in runs), 'particle')} at "
@@ -202,6 +204,22 @@ def _runs(
         )
         for part, size, start, first in zip(np.split(grid, ends[:-1]), sizes, starts, firsts, strict=False)
     ]
+
+
+def _refuse_wrapping(table: Table, runs: list[Trajectory], axes: list[str]) -> None:
+    """In a periodic box a particle leaps from one side to the other, which no force explains."""
+    for run in runs:
+        moves = np.abs(np.diff(run.positions, axis=0))
+        if (~np.isnan(moves)).sum() < _FEWEST_MOVES:
+            continue
+        width = np.nanmax(run.positions, (0, 1)) - np.nanmin(run.positions, (0, 1))
+        if len(leaps := np.argwhere(moves > np.maximum(0.8 * width, 10 * np.nanmean(moves)))):
+            step, _, axis = leaps[0]
+            raise InputError(
+                f"{table.title}: a particle crosses the whole range of {axes[axis]!r} in one step, after "
+                f"{run.timeline.name} {run.timeline.times(np.array([step]))[0]}. Periodic boxes are not "
+                "supported. If it is a stray reading, remove it or call it blank with --missing."
+            )
 
 
 def _lasting(table: Table, taken: set[str], particle: np.ndarray) -> pl.DataFrame:

@@ -43,7 +43,8 @@ class Observed(NamedTuple):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return *self.graph.notes, *self.series.notes
+        """What the readers guessed. The series may be the list that the graph's reader passed over."""
+        return *(note for note in self.graph.notes if "'FX' was not read" not in note), *self.series.notes
 
 
 class Forecaster(Estimator):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from matplotlib import rc_context
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from torch import nn
@@ -20,7 +20,7 @@ from edgewise.tasks.forecast.run import Problem
 STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 STYLE |= {"axes.titlesize": 10, "axes.titlelocation": "left", "font.size": 9}
 _SHOWN = 200  # steps
-_NODES = {"hard": 0.9, "typical": 0.5, "easy": 0.1}  # by their rank in error
+_NODES = {"a large error": 0.9, "a typical error": 0.5, "a small error": 0.1}  # by their rank in error
 
 
 def draw(
@@ -46,6 +46,7 @@ def draw(
         axes: Any = figure.subplot_mosaic(mosaic, width_ratios=[3, 1][: len(mosaic[0])])
         for node, name in chosen.items():
             each = axes[node]
+            each.tick_params(labelbottom=False)
             each.plot(
                 times[first:length],
                 series.values[node, first:],
@@ -58,22 +59,23 @@ def draw(
             each.plot(
                 times[length:], future[node], ".-", color=COLORS[3], markersize=4, label="after the data ends"
             )
-            each.set_title(str(series.ids[node])[:40] + f": {name} to forecast" * bool(len(test)))
-            if series.timeline.dated:
-                each.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+            each.set_title(str(series.ids[node])[:40] + f": {name}" * bool(len(test)))
+        each.tick_params(labelbottom=True)
+        if series.timeline.dated:
+            each.xaxis.set_major_formatter(ConciseDateFormatter(each.xaxis.get_major_locator()))
         each.set_xlabel("step" if series.timeline.unit == "row" else series.timeline.name[:40])
         figure.legend(*each.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
         if len(test):
-            errors_by_step(axes["errors"], {"model": problem.errors(model, test), **problem.baselines(twin)})
+            _by_step(axes["errors"], {"model": problem.errors(model, test), **problem.baselines(twin)})
         figure.suptitle(series.title[:80], x=0.01, ha="left", weight="bold")
         save(figure, path)
 
 
-def errors_by_step(axes: Any, errors: dict[str, Errors]) -> None:
+def _by_step(axes: Any, errors: dict[str, Errors]) -> None:
     """A baseline that is far worse than the rest is only named, so that it does not flatten them."""
     usual = np.median([each.rmse for each in errors.values()])
     for k, (name, each) in enumerate(errors.items()):
-        values, label = each.by_step(), f"{name}: {each.rmse:.3g}"
+        values, label = each.by_step(), f"{name}: {each.rmse:.4g}"
         if k and each.rmse > 1.6 * usual:
             axes.plot([], [], " ", label=label)
             continue
@@ -82,4 +84,4 @@ def errors_by_step(axes: Any, errors: dict[str, Errors]) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(title="RMSE on the unseen steps", xlabel="steps ahead")
     axes.grid(axis="y", color="0.92")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(0, -0.12))

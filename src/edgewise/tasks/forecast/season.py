@@ -24,7 +24,7 @@ def find_season(values: np.ndarray) -> int | None:
     peaks, _ = signal.find_peaks(
         correlation, max(_LEAST_RISE, 4 / known.sum() ** 0.5), prominence=_LEAST_RISE
     )
-    if not len(peaks):
+    if not len(peaks := peaks[peaks > 2]):  # at 2, it only says that a rise is followed by a fall
         return None
     # A multiple of the season peaks about as high as the season itself.
     lag = int(peaks[correlation[peaks] >= 0.9 * correlation[peaks].max()][0])

@@ -76,31 +76,31 @@ class Batch(NamedTuple):
 
 
 class Windows:
-    """Every window is a view of one padded copy of the series, until a batch gathers some."""
+    """Every window is a view of a padded copy of the series, until a batch gathers some.
+
+    Time comes first in those copies, so that a window is one block of memory.
+    """
 
     def __init__(
         self, values: np.ndarray, scales: Scales, shape: Shape, timeline: Timeline, device: str
     ) -> None:
         self.shape, self.scales, (self.nodes, self.length) = shape, scales, values.shape
         lookback, horizon = shape.lookback, shape.horizon
-        scaled = ((values - scales.centre[:, None]) / scales.spread[:, None]).clip(-1e12, 1e12)
+        scaled = ((values.T - scales.centre) / scales.spread).clip(-1e12, 1e12)
         z = torch.from_numpy(scaled.astype(np.float32, order="C"))
         known = ~z.isnan()
         # A gap repeats the reading before it. Interpolating would bring in the one after.
-        self._filled = z.gather(1, (known * torch.arange(self.length)).cummax(1).values).to(device)
-        z = z.to(device)
-        self._past = pad(self._filled, (lookback, 0), value=torch.nan).unfold(1, lookback, 1)
-        padded = pad(z, (lookback, horizon), value=torch.nan)
-        self._read, self._future = padded.unfold(1, lookback, 1), padded[:, lookback:].unfold(1, horizon, 1)
+        filled = z.gather(0, (known * torch.arange(self.length)[:, None]).cummax(0).values)
+        self._filled, z = (pad(x, (0, 0, lookback, horizon), value=torch.nan).to(device) for x in (filled, z))
+        self._past, self._gaps = _views(self._filled, lookback), _views(z.isnan(), lookback)
+        self._future = _views(z[lookback:], horizon)
         if shape.season:
-            self._usual = _usual(z, shape.season, shape.seasonal).unfold(1, shape.seasonal, 1)
+            self._usual = _views(_usual(z[lookback:-horizon], shape.season, shape.seasonal), shape.seasonal)
         at = timeline.start / timeline.step + np.arange(self.length + 1)
         angles = 2 * np.pi * (at[:, None] / np.array(shape.cycles) % 1)
-        self._calendar = torch.tensor(
-            np.hstack([np.sin(angles), np.cos(angles)]), dtype=z.dtype, device=device
-        )
-        self.readings = np.append(0, known.sum(0).cumsum(0))
-        self.spread = torch.tensor(scales.spread / scales.spread.max(), dtype=z.dtype, device=device)
+        self._calendar = torch.from_numpy(np.hstack([np.sin(angles), np.cos(angles)])).to(z)[:, :, None]
+        self.readings = np.append(0, known.sum(1).cumsum(0))
+        self.spread = torch.from_numpy(scales.spread / scales.spread.max()).to(z)
 
     def origins(self, start: int, stop: int) -> Tensor:
         """The windows whose whole horizon lies in these steps, and holds a reading."""
@@ -108,24 +108,24 @@ class Windows:
         return torch.from_numpy(every[self.readings[every + self.shape.horizon] > self.readings[every]])
 
     def batch(self, origins: Tensor) -> Batch:
-        past = self._past[:, origins]
-        last = past[..., -1:]
-        context = [last.nan_to_num(), self._calendar[origins].expand(self.nodes, -1, -1)]
+        past = self._past[origins]
+        last = past[:, -1:]
+        context = [last.nan_to_num(), self._calendar[origins].expand(-1, -1, self.nodes)]
         if self.shape.season:
-            usual = self._usual[:, origins] - last
-            context += [usual.nan_to_num(), usual[..., -1:].isnan().to(usual.dtype)]
-        gaps = self._read[:, origins].isnan().to(past.dtype)
-        return Batch(context[0], (past - last).nan_to_num(), gaps, torch.cat(context, 2))
+            usual = self._usual[origins] - last
+            context += [usual.nan_to_num(), usual[:, -1:].isnan()]
+        parts = context[0], (past - last).nan_to_num(), self._gaps[origins].to(past), torch.cat(context, 1)
+        return Batch(*map(_nodes_first, parts))
 
     def truth(self, origins: Tensor) -> Tensor:
-        return self._future[:, origins]
+        return _nodes_first(self._future[origins])
 
     def a_season_ago(self, origins: Tensor) -> Tensor:
         """For each step ahead, the latest known step at the same place in the season; else the last value."""
-        season = self.shape.season or 1
-        at = (origins[:, None] + torch.arange(self.shape.horizon) % season - season).to(self._filled.device)
-        earlier = self._filled[:, at.clamp(min=0)]
-        return earlier.where((at >= 0) & ~earlier.isnan(), self._past[:, origins, -1:].nan_to_num())
+        season, shape = self.shape.season or 1, self.shape
+        at = shape.lookback + origins[:, None] + torch.arange(shape.horizon) % season - season
+        earlier = self._filled[at.clamp(min=0)]
+        return _nodes_first(earlier.where(~earlier.isnan(), self._past[origins, -1:].nan_to_num()))
 
     def in_parts(self, origins: Tensor) -> Iterator[Tensor]:
         return iter(origins.split(max(_ROWS // self.nodes, 1)) if len(origins) else ())
@@ -135,12 +135,20 @@ class Windows:
         return z.cpu().numpy() * spread + centre
 
 
+def _views(rows: Tensor, steps: int) -> Tensor:
+    """Windows × steps × nodes, with nothing copied."""
+    return rows.unfold(0, steps, 1).mT
+
+
+def _nodes_first(windows: Tensor) -> Tensor:
+    return windows.flatten(0, 1).T.contiguous().unflatten(1, windows.shape[:2])
+
+
 def _usual(z: Tensor, season: int, ahead: int) -> Tensor:
-    """Column `t + 1` is the mean reading at step `t` of the seasons before."""
-    total = z.new_zeros(len(z), z.shape[1] + ahead)
+    """Row `t + 1` is the mean reading at step `t` of the seasons before."""
+    total = z.new_zeros(len(z) + ahead, z.shape[1])
     readings, values, known = torch.zeros_like(total), z.nan_to_num(), ~z.isnan()
-    for shift in range(season + 1, min(SEASONS * season + 2, total.shape[1]), season):
-        width = total.shape[1] - shift
-        total[:, shift:] += values[:, :width]
-        readings[:, shift:] += known[:, :width]
+    for shift in range(season + 1, min(SEASONS * season + 2, len(total)), season):
+        total[shift:] += values[: len(total) - shift]
+        readings[shift:] += known[: len(total) - shift]
     return total.div_(readings)

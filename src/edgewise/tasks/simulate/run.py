@@ -25,7 +25,7 @@ from edgewise.tasks.simulate.scenes import Moment, Scene, World
 MODEL, CONSTANT = "graphnet", "constant velocity"
 RECIPE: dict[str, Any] = {"hidden": 48, "layers": 1, "optimizer": "adamw", "lr": 0.006, "weight_decay": 0.01}
 RECIPE |= {"schedule": "cosine", "epochs": 20}
-_BATCHES, _BATCH_PARTICLES = 100, 200  # in an epoch at most, and in a batch
+_BATCHES, _BATCH_PARTICLES, _EPOCH_PARTICLES = 100, 200, 200_000  # past these, an epoch takes a sample
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,16 @@ def network(settings: Settings, sizes: Sizes, widths: tuple[int, int], blind: bo
 class _Lesson:
     def __init__(self, problem: Problem, net: Dynamics, settings: Settings) -> None:
         self.problem, self.net, self.noise = problem, net, settings.noise or 0.0
-        usual = max(_BATCH_PARTICLES // spans.size(problem.world.data, problem.train), 1)
+        size = spans.size(problem.world.data, problem.train)
+        self.batches, usual = (
+            min(max(_EPOCH_PARTICLES // size, 10), _BATCHES),
+            max(_BATCH_PARTICLES // size, 1),
+        )
         self.batch_size = settings.batch_size or min(usual, max(len(problem.train) // _BATCHES, 1))
 
     def losses(self) -> Iterator[Tensor]:
         world, train = self.problem.world, self.problem.train
-        for part in torch.randperm(len(train)).split(self.batch_size)[:_BATCHES]:
+        for part in torch.randperm(len(train)).split(self.batch_size)[: self.batches]:
             scene, future = world.scene([train[k] for k in part.tolist()], self.net.lookback, 1)
             jitter = torch.randn(scene.past.shape, dtype=torch.float64).numpy() * self.noise
             # The target leads to the true position, so the model learns to undo an error in its input.
@@ -102,7 +106,7 @@ class _Lesson:
 
 
 def contest(problem: Problem, settings: Settings, progress: Progress) -> tuple[Any, Any]:
-    """The training with the best validation rollouts, and that of the field alone if baselines are wanted."""
+    """The training with the best validation rollouts, and that of the field alone if it is wanted."""
     depths = (
         [1, 2][: settings.trials] if settings.model == "auto" and not settings.layers else [settings.layers]
     )
