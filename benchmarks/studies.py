@@ -27,10 +27,10 @@ RUNS = {
     "rewire": f"perturb {SETS} --percent 0,20,40,100 --repeats 5 --change rewire",
     "features": f"perturb {SETS} --percent 0,20,40,100 --repeats 5 --change features",
     **{model: f"{ATTENTION} {model}" for model in ("gat", "gatv2", "transformer")},
-    "factors": "factors --repeats 6 --epochs 100",
-    "depth": "depth cora --repeats 8",
-    "design": "design esol --target 'measured log solubility in mols per litre' --designs 72 "
-    "--repeats 1 --epochs 20 --weight-decay 0",
+    "factors": "factors --repeats 5 --epochs 100",
+    "depth": "depth cora",
+    "design": "design esol --target 'measured log solubility in mols per litre' --repeats 1 "
+    "--epochs 15 --batch-size 64 --weight-decay 0",
     "expressivity": "expressivity {data}/expressivity/graph8c {data}/expressivity/sr25",
 }
 DRAWN = "detail", "factors", "depth", "design", "expressivity"

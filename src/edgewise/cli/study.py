@@ -25,6 +25,7 @@ from edgewise.errors import InputError
 from edgewise.settings import ReadOptions
 
 app = App(name="study", help="Run many trainings, and draw what they show.")
+_GENERATING = "factors", "expressivity"  # without data, they make their own graphs
 
 
 @Parameter(name="*", group=Group("Every study", sort_key=0))
@@ -104,7 +105,7 @@ def factors(
         name: values[0] if len(values) == 1 else values for name, values in _assigned("base", base).items()
     }
     own = {"vary": _assigned("vary", vary) or None, "base": kept, "percent": _percent(percent)}
-    _study("factors", data, common, flags, reading, needs_data=False, repeats=repeats, **own)
+    _study("factors", data, common, flags, reading, repeats=repeats, **own)
 
 
 @app.command
@@ -169,7 +170,7 @@ def expressivity(
         repeats: Draws of random weights: 3 by default.
     """
     own = {"models": models and _listed(models), "repeats": repeats}
-    _study("expressivity", data, common, flags, reading, needs_data=False, **own)
+    _study("expressivity", data, common, flags, reading, **own)
 
 
 def _study(
@@ -178,12 +179,11 @@ def _study(
     common: Common,
     flags: Flags,
     reading: ReadOptions,
-    needs_data: bool = True,
     **own: Any,
 ) -> None:
     """Run a study. Those of its `own` arguments that are None keep their default."""
     settings = settings_of(flags, common.config, model="")
-    if not data and (needs_data or reading != NO_READING):
+    if not data and (name not in _GENERATING or reading != NO_READING):
         raise InputError(f"Say which data to study, as in: edgewise study {name} DATA -o study")
     check_outputs([common.output / "results.csv", common.output / "groups.csv"], reading, *data)
     from edgewise import io, studies

@@ -102,9 +102,9 @@ def _traded(
     def first_use(values: np.ndarray) -> np.ndarray:
         firsts = np.zeros(values.size, bool)
         firsts[np.unique(values.T, return_index=True)[1]] = True
-        return firsts.reshape(-1, 2).all(1)
+        return firsts[::2] & firsts[1::2]
 
-    start, stop = (np.searchsorted(block, block, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    start, stop = np.searchsorted(block, block), np.searchsorted(block, block, "right")
     waiting = stop - start > 1
     for _ in range(_MOST_ROUNDS):
         if not len(mine := np.flatnonzero(waiting)):

@@ -146,7 +146,7 @@ def _told_apart(shared: Any, dataset: str, label: str, values: runner.Row, repea
         parts = nn.ModuleList([stack, Readout(str(settings.readout), hidden)]).double().eval()
         for parameter in parts.parameters():
             if parameter.ndim < 2:  # without biases, a constant input stays on one line through every ReLU
-                parameter += torch.randn_like(parameter) / 2
+                parameter.add_(torch.randn_like(parameter) / 2)
         outputs = _outputs(parts, graph, settings)
         some = np.random.default_rng(seed).permutation(graph.n_graphs)[:_CONTROLS]
         again = _outputs(parts, _renumbered(select(graph, some), seed), settings)

@@ -93,7 +93,7 @@ class Verdicts:
 
     def examples(self) -> Picture | None:
         """Small pairs that few models miss, and then pairs that other sets of models miss."""
-        sizes, found = np.diff(self.graph.offsets), {}  # type: ignore[arg-type]
+        sizes, found = np.diff(np.asarray(self.graph.offsets)), {}
         steady = {label: group for label, group in self.groups.items() if label not in self.unsteady}
         for group in steady.values():
             second = np.flatnonzero(

@@ -11,7 +11,6 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph, statistics
 from edgewise.io.tables.names import find
 from edgewise.settings import Settings
-from edgewise.sparse import Edges
 from edgewise.tasks import circumstances
 from edgewise.tasks.graphs import GraphPredictor
 from edgewise.tasks.networks import Layer
@@ -159,7 +158,9 @@ class Showing:
 
         def watch(layer: nn.Module, arguments: Any) -> None:
             edges, weights = layer.attention(*arguments[:2])  # type: ignore[operator]
-            src, dst = _ends(edges)
+            if edges.origin is not None or edges.n_dst != n:
+                return  # a piece of a graph that is too large to run whole, with other node numbers
+            src, dst = edges.src.cpu().numpy(), edges.dst.cpu().numpy()
             is_old = np.isin(np.minimum(src, dst) * n + np.maximum(src, dst), old)
             given = weights.reshape(len(src), weights.numel() // max(len(src), 1)).mean(1).cpu().numpy()
             sums, counts = (
@@ -210,9 +211,3 @@ class Showing:
     def _bounded(self) -> Any:
         """Within the memory that the fit was given."""
         return circumstances.logged(self.contest.settings)
-
-
-def _ends(edges: Edges) -> list[np.ndarray]:
-    """Sources and destinations, numbered as in the whole graph."""
-    ends = edges.src.cpu(), edges.dst.cpu()
-    return [(end if edges.origin is None else edges.origin[1].cpu()[end]).long().numpy() for end in ends]

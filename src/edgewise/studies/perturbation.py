@@ -82,7 +82,7 @@ def _perturbed(
     seed = recipe.seed(repeat)
     trained_on = original if test_only else _changed(original, recipe, change, levels[0], seed)
     fitted = Fitted(recipe, trained_on, repeat)
-    row = fitted.row() | {"at": []}
+    row: Row = fitted.row() | {"at": []}
     if detail:
         degrees = statistics.degrees(statistics.simple_pairs(original.rows), original.n_nodes)
         band, row["spans"] = fitted.bands(original, degrees, len(BANDS))

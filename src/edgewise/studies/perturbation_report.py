@@ -62,7 +62,8 @@ class Perturbed:
             for name in self.results.columns[3:]
         }
         self.scores = self.values[self.metric.name]
-        self.spans = {row["dataset"]: row.get("spans") for row in rows}
+        spans = {row["dataset"]: zip(BANDS, row.get("spans", ()), strict=False) for row in rows}
+        self.spans = [{band: span for band, span in each if span} for each in spans.values()]
 
     def study(self) -> Study:
         form = "+g" if self.signed else "g"
@@ -152,16 +153,15 @@ class Perturbed:
         if (level := crossing(sizes, mean, loss)) is None:
             return f"{self._doing(side[-1])} costs less than {unit}"
         text = f"{unit} is lost by {self._doing(round(level, 1) * np.sign(side[0]) or side[0] / 1000)}"
+        above = int(np.searchsorted(sizes, level))
+        line = f"on a straight line from {sizes[above - 1] if above else 0:g}% to {sizes[above]:g}%"
         if not np.isfinite(margin).all():
-            return text
+            return f"{text} ({line})"
         early, late = (crossing(sizes, mean + sign * margin, loss) for sign in (1, -1))
-        return f"{text} (from {early:.1f}% to {f'beyond {sizes[-1]:g}' if late is None else f'{late:.1f}'}%)"
+        return f"{text} ({early:.1f}% to {f'over {sizes[-1]:g}' if late is None else f'{late:.1f}'}%, {line})"
 
     def _degrees(self, k: int, side: list[float]) -> str:
-        if (
-            len(used := [(b, span) for b, span in zip(BANDS, self.spans[self.names[k]], strict=True) if span])
-            < 2
-        ):
+        if len(used := list(self.spans[k].items())) < 2:
             return ""
         low, high = (self._costs(self.values[band][k])[side[-1]] for band, _ in (used[0], used[-1]))
         share, lead = self.metric.share, Estimate.of(low - high)
@@ -209,9 +209,7 @@ class Perturbed:
         figure = figures.blank(10, 4.4 + 2.9 * len(self.names)) if self.detail else figures.blank(8, 4.6)
         top: Any = figure
         if self.detail:
-            top, *strips = figure.subfigures(
-                1 + len(self.names), height_ratios=[4.4] + [2.9] * len(self.names)
-            )
+            top, *strips = top.subfigures(1 + len(self.names), height_ratios=[4.4] + [2.9] * len(self.names))
             for k, strip in enumerate(strips):
                 self._draw_detail(strip, k)
         axes = top.subplots()
@@ -225,7 +223,7 @@ class Perturbed:
         titles = {"converged": "Epochs to converge", "attention": "Attention to new over original edges"}
         titles = {name: title for name, title in titles.items() if name in self.values}
         first, *others = strip.subplots(1, 1 + len(titles), squeeze=False)[0]
-        spans = {b: span for b, span in zip(BANDS, self.spans[self.names[k]], strict=True) if span}
+        spans = self.spans[k]
         lines = figures.curves(
             first, self.levels, (self.values[band][k] for band in spans), _SHADES, self.metric.share
         )

@@ -119,8 +119,9 @@ def _space(base: Row, vary: Mapping[str, Sequence[float]] | None) -> dict[str, l
     for name, given in (VALUES if vary is None else vary).items():
         values = set()
         for value in (_value(name, each) for each in (given if np.ndim(given) else [given])):
+            point: Row = base | {name: value}
             try:
-                generators.check_block_model(**base | {name: value})
+                generators.check_block_model(**point)
                 values.add(value)
             except InputError:
                 if vary is not None:
