@@ -117,8 +117,9 @@ class Candidate(Staged):
     """`y` holds no test label."""
 
     def __init__(self, task: Task, settings: Settings, folds: Sequence[Fold], y: Tensor) -> None:
-        rows = len(folds[0][0])
-        super().__init__(sizing.shortened(settings, task.sized(task.completed(settings), rows), rows))
+        rows, completed = len(folds[0][0]), task.completed(settings)
+        sized = task.sized(completed, rows)
+        super().__init__(sized if sized == completed else sizing.shortened(settings, sized, rows))
         self.task, self.folds, self.y = task, folds, y
         self.y_validation = torch.cat([y[validation] for _, validation in folds])
         self._outputs: Tensor | None = None
