@@ -15,7 +15,6 @@ from cuda_stand_ins import for_cpu_tensors
 from edgewise.sparse import dispatch, reference
 from edgewise.sparse.cuda import switches
 from edgewise.sparse.cuda.pieces import cut
-from edgewise.sparse.pattern import Pattern
 from graphs import dense, normal, random_edges
 
 ROOT = Path(__file__).parents[2]
@@ -59,10 +58,14 @@ def test_the_kernel_layer_and_sampler_tests_import_without_the_table_libraries()
     assert "test_layers_on_gpu.py" in done.stdout and "test_tasks_on_gpu.py" not in done.stdout
 
 
-def test_rows_are_cut_without_reading_anything_back():
-    indptr, src = torch.empty(1001, dtype=torch.long, device="meta"), torch.empty(9000, device="meta")
-    pieces, folds = cut(Pattern(indptr, src, 1000))
-    assert len(pieces.table) - 1000 == pieces.spare == len(folds.table) > 0
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the layer tests show it on a real GPU")
+def test_rows_are_cut_into_bounded_pieces_without_waiting(gpu):
+    A = random_edges(50, 4, 300).to("cuda").pattern
+    gpu.waits.clear()
+    pieces, _ = cut(A)
+    assert not gpu.waits
+    spans = [range(start, stop) for row, start, stop in pieces.table.tolist() if row >= 0]
+    assert sorted(e for span in spans for e in span) == list(range(300)) and max(map(len, spans)) == 32
 
 
 def test_only_proven_or_named_kernels_run_on_cuda(gpu, monkeypatch):

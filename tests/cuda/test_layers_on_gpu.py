@@ -87,13 +87,13 @@ def test_prefetched_batches_are_the_loaders_and_only_the_first_waits(
     net = ew.nn.GNN(name, 4, 4, 2, dropout=0)
 
     def loader():
-        return ew.sampling.NeighborLoader(graph, range(60), (3, 3), 16, seed=0)
+        return ew.sampling.NeighborLoader(graph, range(60), (3, 3), 20, seed=0)
 
     with ew.sparse.use_reference():
         expected = [step(net, batch.x, batch.edges) for batch in loader()]
     net.to("cuda")
-    steps = (step(net, batch.x, batch.edges) for batch in prefetched(loader(), "cuda"))
+    steps = (step(net, b.x, b.edges) for _ in range(2) for b in prefetched(loader(), "cuda", net))
     found = [next(steps)]
     with never_waiting(gpu):
         found += steps
-    assert_close(list(map(on_cpu, found)), expected, rtol=1e-3, atol=1e-4)
+    assert_close(list(map(on_cpu, found)), 2 * expected, rtol=1e-3, atol=1e-4)

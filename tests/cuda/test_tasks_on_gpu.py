@@ -2,6 +2,7 @@
 
 import re
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -16,14 +17,21 @@ import edgewise as ew
 from edgewise.checkup import checkup
 from edgewise.graph import EdgeTable
 from edgewise.sparse.checks import as_features
+from edgewise.tasks.simulate import springs
 from planted import planted
+from rivers import RIVER, levels
 
 QUICK = {"epochs": 2, "device": "cuda"}
 NETWORK = QUICK | {"baselines": False, "hidden": 8}
+ONCE = {"epochs": 1, "device": "cuda", "hidden": 8, "layers": 1}
 
 
 def nodes():
     return planted(30)
+
+
+def petersen():
+    return nx.Graph(nx.petersen_graph().edges)
 
 
 def words():
@@ -55,16 +63,38 @@ TASKS = {
     "graph": (lambda: ew.GraphPredictor(model="gcn", layers=1, batch_size=4, **NETWORK), paths),
     "cluster": (lambda: ew.Clusterer("dmon", clusters=2, **QUICK), words),
     "embed": (lambda: ew.Embedder("gcn", dimensions=4, **QUICK), words),
+    "forecast": (lambda: ew.Forecaster("gru", **ONCE, batch_size=512), lambda: (ew.read(RIVER), levels())),
+    "simulate": (lambda: ew.Simulator("graphnet", **ONCE, steps=2), lambda: (springs(4, 5, 10),)),
+    "solve": (lambda: ew.Solver("vertex-cover", **ONCE, batch_size=2), petersen),
 }
+
+
+@pytest.fixture(autouse=True)
+def little_practice(monkeypatch):
+    for name in "solve.solver._TRAIN", "solve.solver._VALIDATION", "solve.solver._TEST":
+        monkeypatch.setattr(f"edgewise.tasks.{name}", 2)
+    monkeypatch.setattr("edgewise.tasks.generate.plain._SAMPLES", 4)
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_model_fitted_on_the_gpu_predicts_alike_on_either_device(gpu, switches, task, tmp_path):
     make, data = TASKS[task][0], TASKS[task][1]()
-    make().fit(data).save(tmp_path / "model.ew")
+    data = data if isinstance(data, tuple) else (data,)
+    make().fit(*data).save(tmp_path / "model.ew")
     assert gpu is None or gpu.peak > 100
-    here, there = (ew.load(tmp_path / "model.ew", device=device).predict(data) for device in ("cpu", "cuda"))
+    here, there = (ew.load(tmp_path / "model.ew", device=device).predict(*data) for device in ("cpu", "cuda"))
     assert_frame_equal(here, there, check_row_order=task != "link", rel_tol=1e-3, abs_tol=1e-4)
+
+
+def test_a_generator_fitted_on_the_gpu_draws_on_either_device(gpu, tmp_path):
+    model = ew.GraphGenerator(**ONCE, baselines=False).fit([nx.path_graph(3 + k % 2) for k in range(20)])
+    model.save(tmp_path / "model.ew")
+    assert [ew.load(tmp_path / "model.ew", device=on).sample(2).n_graphs for on in ("cpu", "cuda")] == [2, 2]
+
+
+def test_a_study_fits_on_the_gpu(gpu):
+    study = ew.studies.perturb(nodes(), percent=[50], repeats=1, target="group", workers=1, **QUICK)
+    assert study.results["accuracy"].is_between(0, 1).all() and (gpu is None or gpu.peak > 100)
 
 
 def test_a_small_fit_is_replayed_to_the_same_result(gpu, monkeypatch):

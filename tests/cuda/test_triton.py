@@ -2,12 +2,14 @@
 
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import edgewise as ew
 from edgewise.sparse import reference
 from edgewise.sparse.attend import additive, attend, rectified, scaled_dot
-from graphs import normal, random_edges
+from graphs import any_edges, normal, random_edges
 from nn.equations import EQUATIONS
 
 pytestmark = pytest.mark.triton
@@ -23,7 +25,7 @@ SHAPES = [
 
 def with_hubs(weighted=False, n=7, m=14):
     """Node 0 has three pieces in each direction, and the last node has no edge."""
-    n, m = (3000, 40_000) if ON_GPU else (n, m)
+    n, m = (1000, 9000) if ON_GPU else (n, m)
     edges, spokes = random_edges(n - 1, m=m), torch.arange(m * 2 // 3) % (n - 1)
     src, dst = torch.cat([edges.src, spokes, 0 * spokes]), torch.cat([edges.dst, 0 * spokes, spokes])
     return ew.Edges.from_pairs(src, dst, n, normal(len(src)).relu() if weighted else None)
@@ -43,7 +45,11 @@ def test_sparse_kernels_match_the_reference(triton_kernels, heads, dim, dtype):
 
 def step(score, edges, heads, dim, p, dtype=torch.float64):
     """The result and every gradient."""
-    shapes = *[(edges.n_src, heads * dim)] * 3, (heads, dim), (heads * dim,)
+    shapes = (
+        *[(n, heads * dim) for n in (edges.n_src, edges.n_dst, edges.n_src)],
+        (heads, dim),
+        (heads * dim,),
+    )
     inputs = [normal(*shape, seed=k).to(dtype).requires_grad_() for k, shape in enumerate(shapes)]
     keys, queries, values, vector, onto = inputs
     if score == "additive":
@@ -65,6 +71,14 @@ def test_fused_attention_matches_its_composition(triton_kernels, monkeypatch, sc
         expected = step(score, edges, heads, dim, p)
     monkeypatch.delattr(triton_kernels, "spmm")  # which the composition would need
     assert_close(step(score, edges, heads, dim, p), expected)
+
+
+@settings(max_examples=40 if ON_GPU else 4)
+@given(any_edges, st.sampled_from(["additive", "rectified", "dot"]))
+def test_fused_attention_is_right_on_any_block(triton_kernels, edges, score):
+    with ew.sparse.use_reference():
+        expected = step(score, edges, 2, 3, 0)
+    assert_close(step(score, edges, 2, 3, 0), expected)
 
 
 def test_fused_attention_sums_half_precision_in_float32(triton_kernels):

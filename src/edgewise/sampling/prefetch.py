@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -24,18 +25,23 @@ from edgewise.sparse.pattern import Matrix, Pattern
 
 Batch = TypeVar("Batch", bound=tuple[Any, ...])
 Needs = dict[Any, "Needs"]  # by position in a batch or a list, and by memo key in edges
+_learned: WeakKeyDictionary[Any, Needs] = WeakKeyDictionary()
 
 
-def prefetched(batches: Iterable[Batch], device: torch.device | str) -> Iterator[Batch]:
-    """A loader's batches, on `device`."""
+def prefetched(batches: Iterable[Batch], device: torch.device | str, reader: Any = None) -> Iterator[Batch]:
+    """A loader's batches, on `device`. Name the network as `reader` to spare later passes the first wait."""
     if (device := torch.device(device)).type != "cuda":
         yield from (moved(batch, device) for batch in batches)
         return
     stream, rest = _stream(device) if "overlap" in switched_on() else None, iter(batches)
     if (first := next(rest, None)) is None:
         return
-    yield (first := _Upload(first, {}, device, stream).arrived())
+    yield (
+        first := _Upload(first, {} if reader is None else _learned.get(reader, {}), device, stream).arrived()
+    )
     needs, first, waiting = _needs(first), None, deque[_Upload]()
+    if reader is not None:
+        _learned[reader] = needs
     for batch in rest:
         waiting.append(_Upload(batch, needs, device, stream))
         if stream is None or len(waiting) > 1:

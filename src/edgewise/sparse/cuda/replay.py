@@ -4,6 +4,7 @@ Only work that is the same at every call can be recorded: it may change tensors 
 numbers on the GPU, and nothing else. The optimiser stays outside, since its rate follows a schedule.
 """
 
+import gc
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
@@ -35,10 +36,7 @@ class Replay:
             if self.calls <= _REHEARSALS:
                 return self._rehearse(work)
             if self.graph is None:
-                graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(graph, stream=_stream(self.device)):
-                    self.result = work()
-                self.graph = graph
+                self.graph = self._recorded(work)
             self.graph.replay()
         return self.result
 
@@ -64,6 +62,17 @@ class Replay:
         loss = value.clone().requires_grad_()
         loss.register_hook(hand_over)
         yield loss
+
+    def _recorded(self, work: Callable[[], Any]) -> torch.cuda.CUDAGraph:
+        graph, collecting = torch.cuda.CUDAGraph(), gc.isenabled()
+        gc.disable()  # CUDA forbids freeing an earlier recording while it makes one
+        try:
+            with torch.cuda.graph(graph, stream=_stream(self.device)):
+                self.result = work()
+        finally:
+            if collecting:
+                gc.enable()
+        return graph
 
     def _rehearse(self, work: Callable[[], Result]) -> Result:
         """Libraries set themselves up per stream, so this runs on the one that will record."""
