@@ -4,7 +4,7 @@ python benchmarks/playground.py. It needs the `play` extra, Playwright, and `chr
 """
 
 import shutil
-import statistics
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
@@ -45,21 +45,18 @@ def main():
         page.goto(address)
         page.wait_for_selector("#neighbourhood")
         times = {"open the page": page.evaluate("performance.now()") / 1000}
-        for percent in "-40", "40":
-            shown = percent.replace("-", "−")
+        for percent, shown in ("-40", "−40"), ("40", "+40"):
             times[f"slider to {percent}%"] = seconds(
                 page, "#percent", "input", "#change", f"{shown}%", percent
             )
-        times["first update"], times["stop, with the baselines"] = first_update(page)
+        times["first update"], times["stop"] = first_update(page)
         times["a node"] = seconds(page, "#find", "keydown", "#subject", "77777", "77777")
         times["its explanation"] = seconds(page, "[value=explanation]", "click", "[data-view=explanation]")
         print("100,000 nodes:", ", ".join(f"{name} {value:.2f} s" for name, value in times.items()))
 
         seconds(page, "#source", "change", "#change", "5,278", "cora")
         first, *warm = (first_update(page)[0] for _ in range(6))
-        print(
-            f"Cora's first update: {first:.2f} s, then {statistics.median(warm):.2f} s (at most {max(warm):.2f} s)"
-        )
+        print(f"Cora's first update: {first:.2f} s, then {median(warm):.2f} s (at most {max(warm):.2f} s)")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def test_the_command_says_what_is_wrong(address, folder, capsys):
         assert main(["play", "--port", str(taken.getsockname()[1])]) == 2
     assert "Choose another with --port" in capsys.readouterr().err
     assert main(["play", str(folder / f"{SOURCE}.csv"), "--port", "0"]) == 2
-    assert "no column of classes or numbers" in capsys.readouterr().err
+    assert "no column with one class or number" in capsys.readouterr().err
     assert main(["play", "--target", "label"]) == 2
 
 

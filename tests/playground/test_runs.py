@@ -36,6 +36,14 @@ def test_the_command_repeats_a_run_that_was_perturbed_and_stopped(client, graph,
     assert [classes[k] for k in run["frame"]["predicted"]] == predictions["prediction"].to_list()
 
 
+def test_the_command_repeats_a_run_on_graphs(client, tmp_path):
+    run = client.train("sample:letters", percent=20, model="gcn", layers=1, hidden=16, epochs=2)
+    assert main([*shlex.split(run["command"])[1:], "-o", str(tmp_path / "again.ew")]) == 0
+    again, downloaded = ew.load(tmp_path / "again.ew"), ew.load(client.download(run, tmp_path / "run.ew"))
+    letters = ew.read("sample:letters")
+    assert again.predict(letters).equals(downloaded.predict(letters))
+
+
 def test_attention_and_explanation_are_the_model_s_own(client, graph, tmp_path):
     run = client.train(SOURCE, model="gat", heads=2, hidden=16)
     model = ew.load(client.download(run, tmp_path / "run.ew"))
@@ -52,7 +60,7 @@ def test_attention_and_explanation_are_the_model_s_own(client, graph, tmp_path):
 
     node = client.ask("node", asked | {"view": "explanation"})
     explanation = ew.explain(model, graph, node=IDS[0])
-    effects = {frozenset(row[:2]): row[3] for row in explanation.edges.rows()}
+    effects = {frozenset(row[:2]): row[2] for row in explanation.edges["source", "target", "effect"].rows()}
     shown = zip(node["ids"][1:], node["parents"][1:], node["weights"][1:], strict=True)
     assert all(weight == effects.get(frozenset((id, node["ids"][at])), 0) for id, at, weight in shown)
     assert any(node["weights"]) and node["columns"][0][0] == "<u>size</u>"

@@ -66,7 +66,7 @@ def _add_data(app: FastAPI, bench: Workbench) -> None:
     @app.post("/api/data")
     def data(asked: questions.Data) -> Response:
         dataset = bench.dataset(asked.source, asked.target)
-        return JSONResponse(dataset.describe() | controls.describe(dataset.task, dataset.graph.n_graphs))
+        return JSONResponse(dataset.describe() | controls.describe(dataset.task, len(dataset.ids)))
 
     @app.post("/api/edges")
     def edges(asked: questions.Change) -> Response:

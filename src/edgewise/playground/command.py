@@ -30,6 +30,7 @@ def _words(flags: Mapping[str, Any]) -> list[str]:
     words = []
     for name, values in flags.items():
         flag = name.replace("_", "-")
+        values = ",".join(map(str, values)) if isinstance(values, list) else values  # a setting such as 15,10
         for value in values if isinstance(values, tuple) else [values]:
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")

@@ -20,14 +20,18 @@ MORE = (
     *("virtual_node", "seed", "baselines"),
 )
 LIMITS = {"layers": 64, "hidden": 512, "heads": 16, "order": 32, "epochs": 2000}
+_QUICK_BASELINES = 20_000
 _OF_LAYERS = ("aggregation", "updates", "heads", "order")
 _WHEN_UNSET = {"norm": "none", "residual": "none", "jumping": "none"}
 
 
-def describe(task: str, graphs: int) -> dict[str, Any]:
-    """Each control, and for each model the defaults of those controls that it has a use for."""
+def describe(task: str, rows: int) -> dict[str, Any]:
+    """Each control, and for each model the defaults of those controls that it has a use for.
+
+    On many rows the baselines take far longer than a quick look at a model, so they start switched off.
+    """
     helps = dict(re.findall(r"^\s+(\w+): (.+)$", Settings.__doc__ or "", re.MULTILINE))
-    kinds = {field.name: (*get_args(field.type), field.type)[0] for field in fields(Settings)}
+    kinds: dict[str, Any] = {field.name: (*get_args(field.type), field.type)[0] for field in fields(Settings)}
     controls = [
         {
             "name": name,
@@ -44,7 +48,11 @@ def describe(task: str, graphs: int) -> dict[str, Any]:
         for name in (*MAIN, *MORE)
     ]
     models = [model for model in LAYERS if (task, model) != ("graph", "spectral")]
-    return {"controls": controls, "models": {model: _defaults(model, task, graphs) for model in models}}
+    return {
+        "controls": controls,
+        "models": {model: _defaults(model, task, rows) for model in models},
+        "start": {"model": "gin" if task == "graph" else "gcn", "baselines": rows <= _QUICK_BASELINES},
+    }
 
 
 def settings_of(values: Mapping[str, Any]) -> Settings:
@@ -64,7 +72,8 @@ def _defaults(model: str, task: str, graphs: int) -> dict[str, Any]:
     settings = Settings(model=model)
     settings = with_recipe(with_graph_recipe(settings, graphs) if task == "graph" else settings, sparse=False)
     own = {**inspect.signature(GNN).parameters, **inspect.signature(LAYERS[model]).parameters}
-    idle = {*_OF_LAYERS, *["readout"] * (task != "graph")} - set(keywords(LAYERS[model]))
+    # The recipe for graphs runs its whole schedule, however long that is.
+    idle = {*_OF_LAYERS, "patience" if task == "graph" else "readout"} - set(keywords(LAYERS[model]))
     values = {name: getattr(settings, name) for name in (*MAIN, *MORE) if name not in idle}
     return {
         name: (_WHEN_UNSET.get(name) or own[name].default) if value is None else value

@@ -16,7 +16,7 @@ from edgewise.io.inspection.targets import chosen
 from edgewise.io.tables.kinds import kind_of, labels
 from edgewise.playground import drawing
 from edgewise.settings import ReadOptions
-from edgewise.tasks.graphs.predictor import _ids
+from edgewise.tasks.graphs.predictor import graph_ids
 from edgewise.tasks.learned import node_ids
 
 MOST_NODES, MOST_EDGE_ROWS = 2_000_000, 20_000_000
@@ -53,7 +53,7 @@ class Dataset:
         self.targets = [c.name for c in self.table if _predictable(c, c.name in asked.target)]
         if not self.targets:
             raise InputError(
-                f"{graph.name} has no column of classes or numbers to predict. Give labels with --nodes."
+                f"{graph.name} has no column with one class or number for each row. Give one with --nodes."
             )
         self.target = target or next(
             (name for name in asked.target if name in self.targets), self.targets[-1]
@@ -61,7 +61,7 @@ class Dataset:
         if self.target not in self.targets:
             raise unknown("target", self.target, self.targets)
         self.column = self.table[self.target]
-        self.ids = (_ids(graph) if self.task == "graph" else node_ids(graph)).cast(pl.String)
+        self.ids = (graph_ids(graph) if self.task == "graph" else node_ids(graph)).cast(pl.String)
         self.perturbed = lru_cache(2)(self._perturbed)
 
     @cached_property
@@ -120,7 +120,12 @@ class Dataset:
         """The first columns of a row, as text."""
         cells = self.table.drop(self.target)[row, :most].iter_rows(named=True)
         return [
-            (name, f"{value:.6g}" if isinstance(value, float) else str(value)[:_LONGEST_TEXT])
+            (
+                name,
+                f"{value:.6g}"
+                if isinstance(value, float)
+                else str(value).removesuffix(" 00:00:00")[:_LONGEST_TEXT],
+            )
             for name, value in next(cells, {}).items()
             if value is not None
         ]

@@ -13,7 +13,8 @@ from edgewise.graph import Graph, statistics
 MOST_ROWS, MOST_EDGES = 3000, 15_000
 SMALL = 100  # the nodes of a graph that is drawn in a gallery, or edited
 _BALL, _GALLERY = 200, (5, 4)
-_FEW, _PIVOTS, _LEGIBLE_DEGREE = 600, 40, 8
+_FEW, _PIVOTS = 600, 40
+_LEGIBLE_DEGREE, _LEGIBLE_SIZE = 8, 14
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Drawing:
     nodes: np.ndarray
     places: np.ndarray
     owners: np.ndarray
-    example: int | None
+    example: int
 
     def describe(self) -> dict[str, Any]:
         return points(self.places) | {"owners": self.owners.tolist(), "example": self.example}
@@ -66,9 +67,9 @@ def of_collection(graph: Graph) -> Drawing:
         layout(len(nodes), pairs_among(graph, nodes)) + 2.6 * np.array([k % across, k // across])
         for k, nodes in enumerate(pieces)
     ]
-    first = next((int(row) for row, nodes in zip(rows, pieces, strict=False) if len(nodes) < SMALL), None)
+    example = rows[np.argmin([abs(len(nodes) - _LEGIBLE_SIZE) for nodes in pieces])]
     owners = np.repeat(np.arange(len(pieces)), [len(nodes) for nodes in pieces])
-    return Drawing(rows, np.concatenate(pieces), fitted(np.vstack(places)), owners, first)
+    return Drawing(rows, np.concatenate(pieces), fitted(np.vstack(places)), owners, int(example))
 
 
 @lru_cache(4)

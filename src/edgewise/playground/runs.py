@@ -19,7 +19,7 @@ from edgewise.playground.dataset import Dataset
 from edgewise.playground.drawing import fitted, points
 from edgewise.playground.projection import Projection
 from edgewise.settings import Settings
-from edgewise.tasks import metrics
+from edgewise.tasks import metrics, sizing
 from edgewise.tasks.estimator import estimator_of
 from edgewise.tasks.loop import Training, watching
 from edgewise.tasks.report import is_share
@@ -74,7 +74,7 @@ class Run:
                 "validation": _finite(report.validation.get(report.metric)),
                 "test": report.test.get(report.metric),
                 "baselines": {name: scores.get(report.metric) for name, scores in report.baselines.items()},
-                "command": command(self.dataset, self.settings, self.percent),
+                "command": self._command,
                 **{
                     name: getattr(report, name)
                     for name in ("uncertainty", "graph_helped", "verdict", "notes", "rows")
@@ -142,6 +142,10 @@ class Run:
         with recording_attention(training.net, self.graph.n_nodes) as self.attention:
             predictions = ensemble.predict(lesson.task, rows, lesson.known)
         self.predictions = pl.DataFrame(ensemble.objective.columns(predictions))
+        # A fit that chose to train on samples did so by the free memory, which may differ next time.
+        sized = self.dataset.task == "node" and sizing.is_sampled(training.settings)
+        exact = Settings().replace(**self.model.report.settings) if sized else self.settings
+        self._command = command(self.dataset, exact, self.percent)
         self._parts = dict(zip(("training", "validation"), lesson.fold, strict=True))
         self._facts = self._facts | {"best_epoch": training.best_epoch, "attends": bool(self.attention)}
         self._draw(training, self.predictions["prediction"].gather(self.dataset.drawing.rows))

@@ -36,8 +36,9 @@ class Workbench:
         # Torch has one random stream for all threads, so a second model at work would change a run's course.
         self._worker = ThreadPoolExecutor(1, "edgewise-play")
         if self._own:
-            name = self._own[1].name + " (yours)" * (self._own[1].name in self.sources)
-            self.groups, self.sources[name] = {"Your data": [name]} | self.groups, self._own[0]
+            name = self._own[1].name
+            others = {group: [each for each in names if each != name] for group, names in self.groups.items()}
+            self.groups, self.sources[name] = {"Your data": [name]} | others, self._own[0]
             self.dataset(name)  # whatever is wrong with it is said in the terminal
 
     def dataset(self, name: str, target: str | None = None) -> Dataset:

@@ -4,7 +4,7 @@ import { number } from "./format.js";
 export const PALETTE = [
   "#4269d0", "#efb118", "#ff725c", "#3ca951", "#a463f2", "#4cc3d9", "#ff8ab7", "#a3c940", "#9c6b4e", "#27324d",
 ];
-export const [ACCENT, BAD, ADDED, OTHER, BLANK] = ["#3b5bdb", "#d03d3d", "#e8890c", "#9498a0", "#d5d9e3"];
+export const [INK, ACCENT, BAD, ADDED, OTHER, BLANK] = ["#1b2133", "#3b5bdb", "#d03d3d", "#e8890c", "#9498a0", "#d5d9e3"];
 const VIRIDIS = ["#440154", "#3b528b", "#21918c", "#5ec962", "#f4dd1e"];
 const ERRORS = [BLANK, BAD];
 

@@ -20,7 +20,8 @@ export class Controls {
   /** Offers the controls of this data, set to a run's `settings` if there are any. */
   offer(data, settings) {
     if (settings) this.chosen = { ...settings };
-    else if (data.task !== this.data?.task) this.chosen = { model: data.task === "graph" ? "gin" : "gcn" };
+    else if (data.task !== this.data?.task) this.chosen = { ...data.start };
+    else this.chosen.baselines = data.start.baselines;
     this.data = data;
     this.#draw();
   }

@@ -7,8 +7,8 @@ import { prediction } from "./prediction.js";
 import { Sketch } from "./sketch.js";
 
 const HELP = {
-  graph: "Click two nodes to join them, an edge to remove it, or a free spot to add a node to the selected one.",
-  molecule: "Click an atom, then a free spot to grow it or another atom to bond. A click on a bond changes it.",
+  graph: "Click a node, then a kind, another node or a free spot. Click an edge to remove it.",
+  molecule: "Click an atom, then an element, an atom or a free spot. Bonds change on a click.",
 };
 
 export class Editor {
@@ -19,8 +19,12 @@ export class Editor {
     if (!same) {
       const asked = (this.asked = { source, target, row });
       this.original = null;
-      const original = await post("graph", asked);
+      const original = await post("graph", asked).catch((error) => error);
       if (asked !== this.asked) return;
+      if (original instanceof Error) {
+        fill($("subject"), "Graph");
+        return fill($("inspector"), h("p", { class: "empty" }, original.message));
+      }
       this.original = original;
       this.#build();
     }
@@ -43,7 +47,7 @@ export class Editor {
       $("inspector"),
       h("div", { id: "tools", class: "chips" }),
       h("div", { id: "board" }),
-      h("p", { class: "aside" }, HELP[original.smiles ? "molecule" : "graph"]),
+      h("div", { id: "moves" }),
       original.smiles && h("input", { id: "smiles", type: "text", "aria-label": "SMILES", spellcheck: "false", onchange: typed }),
       titled("Prediction", h("div", { id: "answer" })),
       titled("In the data, before any edit", cells([[data.target, labelText(data, original.labels[0])], ...original.cells])),
@@ -61,9 +65,10 @@ export class Editor {
     };
     const kindTool = (kind) =>
       tool({ value: kind, "aria-pressed": kind === sketch.kind }, () => sketch.chooseKind(kind), !sketch.smiles && dot(sketch.colour(kind)), kind);
+    fill($("tools"), sketch.palette.length > 1 && sketch.palette.map(kindTool));
     fill(
-      $("tools"),
-      sketch.palette.length > 1 && sketch.palette.map(kindTool),
+      $("moves"),
+      h("p", { class: "aside" }, HELP[sketch.smiles ? "molecule" : "graph"]),
       tool({ id: "delete", disabled: !sketch.selected }, () => sketch.removeSelected(), "Delete"),
       tool({ id: "reset" }, () => (this.sketch = new Sketch(this.original)), "Reset"),
     );

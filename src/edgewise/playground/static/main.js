@@ -93,7 +93,7 @@ async function train() {
   try {
     const started = await post("runs", { ...named(), percent: change().percent, settings: controls.settings, slow: $("slow").checked });
     state.run = { ...started, history: [] };
-    state.runs.push(state.run);
+    state.runs = [...state.runs.filter(({ number }) => number < started.number), state.run]; // a new server counts from 1
   } finally {
     showAll();
   }

@@ -1,6 +1,6 @@
 // Points and lines on a canvas. Thousands of them glide between frames, which is too much for SVG.
 
-import { BLANK } from "./colours.js";
+import { BLANK, INK } from "./colours.js";
 import { $, fill } from "./dom.js";
 
 const [MARGIN, REACH, GLIDE_MS, MOST_ZOOM] = [16, 12, 160, 40];
@@ -128,8 +128,15 @@ export class PointMap {
       x.forEach((_, k) => (this.colours[k] === BLANK) === blank && disc(k, radius, this.colours[k]));
     }
     pen.globalAlpha = 1;
-    const rings = this.marked.length > 1 ? [[1.2, "#1b2133"], [0]] : [[5.5, "#1b2133"], [3.8, "white"], [2]];
-    for (const [more, colour] of rings) for (const k of this.marked) disc(k, radius + more, colour ?? this.colours[k]);
+    const { marked } = this;
+    if (marked.length === 1) {
+      for (const [more, colour] of [[5.5, INK], [3.8, "white"], [2, this.colours[marked[0]]]]) disc(marked[0], radius + more, colour);
+    } else if (marked.length) {
+      const [[left, right], [top, bottom]] = [x, y].map((axis) => [Math.min, Math.max].map((end) => end(...marked.map((k) => axis[k]))));
+      Object.assign(pen, { strokeStyle: INK, lineWidth: 1.3 }).beginPath();
+      pen.roundRect(left - 6, top - 6, right - left + 12, bottom - top + 12, 7);
+      pen.stroke();
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // One node: its surroundings, the attention that it pays, and why it got its prediction.
 
 import { coalesced, post } from "./api.js";
-import { ACCENT, BAD, colourOf } from "./colours.js";
+import { ACCENT, BAD, INK, colourOf } from "./colours.js";
 import { $, bar, cells, fill, h, onTab, showTabs, svg, titled } from "./dom.js";
 import { capital, count, labelText, number, percent, signed } from "./format.js";
 import { prediction } from "./prediction.js";
@@ -68,7 +68,7 @@ export class Neighbourhood {
     const named = sizes.map((_, k) => k).filter((k) => parents[k] === 0 && view === "attention");
     const texts = named.slice(0, NAMED).map((k) => svg("text", { class: "weight", x: 0.6 * at[k][0], y: 0.6 * at[k][1] }, percent(weights[k], 0)));
     const discs = at.map(([cx, cy], k) => {
-      const look = { r: k ? (parents[k] ? 4.5 : 7) : 11, fill: colourOf(data, labels[k]), stroke: k ? "white" : "#1b2133" };
+      const look = { r: k ? (parents[k] ? 4.5 : 7) : 11, fill: colourOf(data, labels[k]), stroke: k ? "white" : INK };
       const weight = weights && k ? `\n${view}: ${number(weights[k])}` : "";
       const title = svg("title", {}, `${ids[k]}\n${data.target}: ${labelText(data, labels[k])}${weight}`);
       return svg("circle", { cx, cy, ...look, "stroke-width": k ? 1.2 : 2, onclick: () => this.pick(rows[k]) }, title);
@@ -99,20 +99,20 @@ function radial(parents) {
   return at;
 }
 
-function caption({ degree, parents, weights, notes }, view, run) {
+function caption({ degree, parents, weights, probabilities, notes }, view, run) {
   const near = parents.filter((parent) => parent === 0).length;
   const neighbours = `${near < degree ? `${near} of ` : ""}${count(degree)} neighbour${degree === 1 ? "" : "s"}`;
   if (view !== "neighbors" && !weights) return "The model predicts nothing for this type of node.";
-  if (view === "explanation") return ["Blue edges raise the prediction, and red ones lower it.", ...notes].join(" ");
+  if (view === "explanation") return [`Blue raises the ${probabilities.length ? "predicted class's odds" : "prediction"}, and red lowers it.`, ...notes].join(" ");
   if (view === "attention") return `The first layer, over ${neighbours}. It keeps ${percent(weights[0], 0)} for itself.`;
-  const advice = run ? (run.attends ? "" : " The models gat, gatv2 and transformer have attention.") : " Train to see why it is predicted as it is.";
+  const advice = run ? (run.attends ? "" : " The models gat, gatv2 and transformer have attention.") : " Train on these edges for a prediction.";
   return `${capital(neighbours)}, and some of theirs.${advice}`;
 }
 
 function facts(data, node, run) {
   const part = node.labels[0] == null || !run ? "" : ` (${node.part ? `a ${node.part} node` : "held out"})`;
   const most = Math.max(...(node.columns ?? []).map(([, importance]) => Math.abs(importance)), 1e-12);
-  const column = ([name, importance]) => bar(name, Math.abs(importance) / most, signed(data.classes ? +importance.toFixed(3) : importance), importance < 0 ? BAD : ACCENT);
+  const column = ([name, importance]) => bar(name, Math.abs(importance) / most, signed(data.classes ? +importance.toFixed(2) : importance), importance < 0 ? BAD : ACCENT);
   return [
     node.probabilities && titled("Prediction", prediction(data, node)),
     node.columns?.length > 0 && titled("Columns that mattered", node.columns.map(column)),

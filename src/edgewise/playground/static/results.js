@@ -38,7 +38,7 @@ function scores(run) {
   const tone = { true: "helped", false: "hurt" }[run.graph_helped] ?? "";
   return [
     lines.map(([name, value], k) => bar(name, value / whole, score(run, value), k ? "#b4bbcd" : ACCENT, { main: !k })),
-    h("p", { class: `verdict ${tone}` }, run.verdict || "Switch the baselines on to find out."),
+    h("p", { class: `verdict ${tone}` }, run.verdict || "To find out, switch on Baselines under More settings."),
     run.notes.map((note) => h("p", { class: "aside" }, note)),
   ];
 }
