@@ -1,0 +1,109 @@
+"""A partial answer on some graphs, which is all that a problem's rules and a policy see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from edgewise.sparse import Edges
+from edgewise.sparse.pattern import Pattern, remembered
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """One graph, or many side by side.
+
+    Attributes:
+        edges: Each related pair once in each direction, with the graphs' `offsets`.
+        weight: Each node's weight in float64, which is 1 unless a column gives it.
+        chosen: A mask of the nodes that are chosen so far.
+        marks: A number for each node that a problem may keep as it moves, at first 0.
+        units: The mean size of an edge's weight, and of a node's.
+    """
+
+    edges: Edges
+    weight: Tensor
+    chosen: Tensor
+    marks: Tensor
+    units: tuple[float, float]
+
+    @classmethod
+    def start(cls, edges: Edges, weight: Tensor) -> "State":
+        of_edges = 1.0 if edges.weight is None else float(edges.weight.abs().mean().nan_to_num()) or 1.0
+        nothing = torch.zeros_like(weight)
+        return cls(edges, weight, nothing.bool(), nothing, (of_edges, float(weight.mean())))
+
+    @property
+    def scaled(self) -> "State":
+        """With weights of about 1, so that a policy does not depend on their units."""
+        edges = self.edges if self.edges.weight is None else self.edges.times(1 / self.units[0])
+        return replace(self, edges=edges, weight=self.weight / self.units[1], units=(1.0, 1.0))
+
+    def around(self, values: Tensor) -> Tensor:
+        """For each node, the sum of its neighbours' values, by any edge weights. Of a mask it is a count."""
+        return self.edges.sum(values.double())
+
+    @property
+    def looped(self) -> Tensor:
+        """A mask of the nodes that have an edge to themselves."""
+        return _looped(self.edges)
+
+    @property
+    def offsets(self) -> Tensor:
+        return self.edges.pooling().pattern.indptr
+
+    @cached_property
+    def owner(self) -> Tensor:
+        """The graph of each node."""
+        return self.edges.pooling().dst
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over the nodes of each graph."""
+        return self.edges.pooling().sum(values.double())
+
+    def replace(self, **fields: Any) -> "State":
+        return replace(self, **fields)
+
+    def among(self, keep: Tensor) -> "State":
+        """The same graphs with only the nodes of this mask."""
+        if keep.all():
+            return self
+        edges, before = self.edges, torch.cat([keep.new_zeros(1), keep]).cumsum(0)
+        kept = edges.where(keep[edges.pattern.src] & keep[edges.pattern.dst()])
+        indptr = torch.cat([kept.pattern.indptr[:-1][keep], kept.pattern.indptr[-1:]])
+        edges = Edges.from_csr(indptr, before[kept.pattern.src], int(before[-1]), kept.weight)
+        rows = self.weight[keep], self.chosen[keep], self.marks[keep]
+        return State(edges.with_offsets(before[self.offsets]), *rows, self.units)
+
+    def without_empty(self) -> "State":
+        return replace(self, edges=self.edges.with_offsets(self.offsets.unique()))
+
+
+def as_matrix(edges: Edges) -> sparse.csr_array:
+    weight = np.ones(len(edges)) if edges.weight is None else edges.weight.numpy()
+    return sparse.csr_array(
+        (weight, edges.src.numpy(), edges.pattern.indptr.numpy()), (edges.n_dst, edges.n_src)
+    )
+
+
+def side_by_side(parts: list[Edges]) -> Edges:
+    """These batches as one."""
+    nodes = torch.tensor([0, *(part.n_dst for part in parts)]).cumsum(0).tolist()
+    patterns: list[Pattern] = [part.pattern for part in parts]
+    indptr = torch.cat([patterns[0].indptr[:1], *(pattern.counts() for pattern in patterns)]).cumsum(0)
+    src = torch.cat([pattern.src + start for pattern, start in zip(patterns, nodes, strict=False)])
+    weights = [part.weight for part in parts if part.weight is not None]
+    ends = [part.pooling().pattern.indptr[1:] + start for part, start in zip(parts, nodes, strict=False)]
+    edges = Edges.from_csr(indptr, src, nodes[-1], torch.cat(weights) if weights else None)
+    return edges.with_offsets(torch.cat([indptr[:1], *ends]))
+
+
+@remembered
+def _looped(edges: Edges) -> Tensor:
+    mask = torch.zeros(edges.n_dst, dtype=torch.bool)
+    mask[edges.src[edges.src == edges.dst]] = True
+    return mask
