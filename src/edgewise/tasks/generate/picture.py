@@ -1,0 +1,152 @@
+"""Some samples, above the distributions of their traits beside the training graphs'."""
+
+import os
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import polars as pl
+from matplotlib import rc_context
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from edgewise.graph import Graph, select
+from edgewise.io.inspection.picture import BLUE, COLORS, GREY, save
+from edgewise.tasks.generate import mmd
+from edgewise.tasks.generate.domain import Traits
+from edgewise.tasks.generate.plain import RANDOM
+from edgewise.tasks.generate.report import title
+from edgewise.tasks.generate.typed import Array, TypedGraphs
+
+ROWS, COLUMNS = 2, 4
+_ELEMENTS = {"N": "#2050d0", "O": "#d02020", "S": "#b08000", "P": "#d06000"}
+_LABELS = {"clustering": "clustering coefficient", "spectral": "eigenvalue of the normalised Laplacian"}
+
+
+def draw(
+    samples: Graph, some: TypedGraphs, traits: Traits, training: Traits, path: str | os.PathLike[str]
+) -> None:
+    molecules, shown = "smiles" in samples.reading, min(ROWS * COLUMNS, samples.n_graphs)
+    series = {"training": training, "samples": traits}
+    if not molecules:
+        series[RANDOM] = mmd.structure(mmd.erdos_renyi(some.outlines, np.random.default_rng(0)))
+    with rc_context({"text.parse_math": False}):
+        figure = Figure((12, 9 if molecules else 8), layout="constrained")
+        above, below = np.asarray(figure.subfigures(2, height_ratios=[5, 4 if molecules else 2.8]))
+        above.suptitle(f"The first {shown} of {samples.n_graphs:,} samples", weight="bold")
+        cells = above.subplots(ROWS, COLUMNS).ravel()
+        for axes in cells:
+            axes.set_aspect("equal", "datalim")
+            axes.set_axis_off()
+        if molecules:
+            for axes, smiles in zip(cells, samples.table("graph")["smiles"], strict=False):
+                _molecule(axes, smiles)
+        else:
+            _graphs(above, cells, select(samples, range(shown)))
+        panels = np.ravel(below.subplots(2, 4) if molecules else below.subplots(1, 3))
+        for axes, name in zip(panels, training, strict=True):
+            _histograms(axes, name, {whose: each[name] for whose, each in series.items()})
+        below.legend(
+            *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+        )
+    save(figure, path)
+
+
+def _graphs(figure: Any, cells: Array, graphs: Graph) -> None:
+    assert graphs.offsets is not None
+    rows, keys = graphs.rows, list[Line2D]()
+    of_node = _colors(graphs.table("node"), graphs.n_nodes, BLUE, {"marker": "o", "ls": ""}, keys)
+    of_edge = _colors(graphs.table("edge"), len(rows), "0.6", {}, keys)
+    for axes, start, stop in zip(cells, graphs.offsets, graphs.offsets[1:], strict=False):
+        own = np.flatnonzero((start <= rows.src) & (rows.src < stop))
+        network, ends = nx.empty_graph(stop - start), np.column_stack([rows.src[own], rows.dst[own]]) - start
+        network.add_edges_from(ends.tolist())
+        sparse = len(own) < 1.5 * len(network) < 300 and nx.is_connected(network)
+        at = np.array(
+            [*(nx.kamada_kawai_layout(network) if sparse else nx.spring_layout(network, seed=0)).values()]
+        )
+        width, colors = np.clip(80 / max(len(own), 1), 0.15, 1.4), [of_edge[k] for k in own]
+        axes.add_collection(LineCollection(at[ends], color=colors, lw=width))
+        if graphs.directed and len(own):
+            way = at[ends[:, 1]] - at[ends[:, 0]]
+            axes.quiver(
+                *at[ends[:, 0]].T, *(0.7 * way).T, color=colors, angles="xy", scale_units="xy", scale=1
+            )
+        size = np.clip(1000 / len(at), 6, 50)
+        axes.scatter(*at.T, size, color=of_node[start:stop], edgecolor="white", lw=0.4, zorder=3)
+    if keys:
+        legend = figure.legend(keys, "x" * len(keys), loc="outside right center", frameon=False, fontsize=8)
+        for text, key in zip(legend.get_texts(), keys, strict=True):
+            text.set_text(key.get_label())  # a legend would drop a label that starts with `_`
+
+
+def _colors(table: pl.DataFrame, n: int, plain: str, style: dict[str, Any], keys: list[Line2D]) -> list[Any]:
+    """A colour for each row, by its type. Adds the commonest types to `keys`."""
+    if not table.width:
+        return [plain] * n
+    texts = table.select(pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator=", ").alias("type"))[
+        "type"
+    ]
+    common = texts.value_counts().sort("count", "type", descending=[True, False])["type"]
+    palette = dict(zip(common, COLORS if style else ["0.6", "0.1", *COLORS[::-1]], strict=False))
+    name = ", ".join(table.columns)[:16]
+    keys += [
+        Line2D([], [], color=color, label=f"{name}: {text[:16]}", **style) for text, color in palette.items()
+    ]
+    return [palette.get(text, GREY) for text in texts]
+
+
+def _molecule(axes: Any, smiles: str) -> None:
+    from rdkit.Chem import Kekulize, MolFromSmiles, rdDepictor
+
+    Kekulize(molecule := MolFromSmiles(smiles))
+    rdDepictor.Compute2DCoords(molecule)
+    at, lines = molecule.GetConformer().GetPositions()[:, :2], []
+    for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
+        ends, order = at[[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]], int(bond.GetBondTypeAsDouble())
+        across = (ends[1] - ends[0])[::-1] * [0.17, -0.17]
+        lines += [ends + (k - (order - 1) / 2) * across for k in range(order)]
+    axes.add_collection(LineCollection(lines, color="0.2", lw=1.1))
+    reach = np.maximum(np.ptp(at, axis=0) / 2 + 1, [7, 5])
+    axes.update_datalim((at.min(0) + at.max(0)) / 2 + np.outer([-1, 1], reach))
+    axes.autoscale_view()
+    for k, atom in enumerate(map(molecule.GetAtomWithIdx, range(len(at)))):
+        symbol, charge, hydrogens = atom.GetSymbol(), atom.GetFormalCharge(), atom.GetTotalNumHs()
+        if symbol != "C" or charge or not atom.GetDegree():
+            text = symbol + "H" * (hydrogens > 0) + "₂₃₄₅₆"[hydrogens - 2 : hydrogens - 1] * (hydrogens > 1)
+            text += "⁺" * charge + "⁻" * -charge
+            box = {"fc": "white", "ec": "none", "pad": 0.4}
+            size = np.clip(75 / reach.max(), 4, 9)
+            axes.text(
+                *at[k],
+                text,
+                color=_ELEMENTS.get(symbol, "#208040"),
+                size=size,
+                ha="center",
+                va="center",
+                bbox=box,
+            )
+
+
+def _histograms(axes: Any, name: str, series: dict[str, Array]) -> None:
+    """The most extreme values are counted in the outer bins."""
+    every = np.concatenate(list(series.values()))
+    low, high = np.quantile(every, [0.005, 0.995], method="nearest")
+    if (every % 1 == 0).all():
+        step = 1 + (high - low) // 40
+        bins = np.arange(low - 0.5, high + step, step)
+        axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    else:
+        bins = np.histogram_bin_edges(every, 24, (low, high))
+    styles = [
+        {"fill": True, "color": "0.8"},
+        {"color": BLUE, "lw": 2},
+        {"color": "#e69f00", "lw": 1.5, "ls": "--"},
+    ]
+    for (whose, values), style in zip(series.items(), styles, strict=False):
+        axes.stairs(
+            np.histogram(values.clip(low, high), bins)[0] / max(len(values), 1), bins, label=whose, **style
+        )
+    axes.set(xlabel=_LABELS.get(name, title(name)), yticks=[])
+    axes.spines[["top", "right", "left"]].set_visible(False)
