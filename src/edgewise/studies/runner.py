@@ -47,6 +47,7 @@ def run(
     Every job has one thread, so that its result does not depend on the number of workers, or on
     whether they are those of the Ray cluster at the address `ray`.
     """
+    workers = workers or (1 if gpu else None)  # several would each size their fits to the whole of one GPU
     keys = [digest([__version__, work.__name__, *job]) for job in jobs]
     done = _journaled(folder / JOURNAL) if folder else {}
     waiting = {key: job.arguments for key, job in zip(keys, jobs, strict=True) if key not in done}
