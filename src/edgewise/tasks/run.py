@@ -22,11 +22,16 @@ from edgewise.tasks.task import Task, only
 from edgewise.tasks.trial import Candidate, Fold, Staged
 
 NO_GRAPH = "no graph"
+BASELINE = "baseline "  # how the progress of a baseline begins
 _FEW_ROWS, _FOLDS = 150, 4  # with fewer validation rows, `auto` cross-validates
 _TREE_SECONDS = 15
 
 
 T = TypeVar("T", bound=Staged)
+
+
+class BaselinesSkippedError(Exception):
+    """For a `Progress` to raise during a baseline. All are dropped, as half-trained ones would flatter."""
 
 
 class Runner(ABC, Generic[T]):
@@ -118,7 +123,10 @@ class Contest(Runner[Candidate]):
         early, part = settings.model != "auto" and not settings.budget, 0.15 * settings.baselines
         candidates = self._candidates({}, end, within(progress, 0, 1 - part)) if early else []
         span = (1 - part, 1) if early else (0, part)
-        groups = self._baselines(seconds, within(progress, *span)) if settings.baselines else {}
+        try:
+            groups = self._baselines(seconds, within(progress, *span, BASELINE)) if settings.baselines else {}
+        except BaselinesSkippedError:
+            groups, self.settings = {}, settings.replace(baselines=False)
         self.hurried = not all(candidate.finished for candidate in groups.get(NO_GRAPH, ()))
         candidates = candidates or self._candidates(groups, end, within(progress, part, 1))
         self.ensemble, validation = Ensemble.blend(self._settled(candidates))
