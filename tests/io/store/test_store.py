@@ -183,7 +183,7 @@ def test_other_rows_get_messages_of_their_own(store):
     "options",
     [
         {"directed": False},
-        {"weight": "none"},
+        {"weight": "date"},
         {"src": "film"},
         {"separator": ";"},
         {"edges": "more.csv"},
@@ -205,6 +205,16 @@ def test_flags_that_hold_or_can_be_honoured(store):
     assert ew.io.Schema.fit(ew.read(store, ignore="tags")).features == ()
     more = pl.DataFrame({"id": [2, 1], "year": [1999, 2001]})
     assert ew.read(store, nodes={"film": more}).columns["year"].to_list() == [None] * 3 + [2001, 1999]
+
+
+@pytest.mark.parametrize("role", ["weight", "time", "edge_kind"])
+def test_a_role_can_be_taken_away(tmp_path, role):
+    edges = pl.DataFrame({"a": [0, 1], "b": [1, 2], "weight": [1, 2], "type": ["x", "y"], "ts": [5, 6]})
+    ew.io.convert(edges, tmp_path / "store")
+    stored, given = (
+        ew.read(data, **{role: "none"}).replace(notes=()) for data in (tmp_path / "store", edges)
+    )
+    assert contents(stored) == contents(given)
 
 
 def test_any_damaged_file_is_refused(store):

@@ -82,7 +82,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_blocks(path: Path, size: int) -> Iterator[bytes]:
-    """The same in blocks of this size."""
+    """The same in blocks of up to this size."""
+    size = min(size, 2**22 + 8 * path.stat().st_size)  # a read allocates all that it asks for
     with path.open("rb") as raw:
         packed = raw.peek(2).startswith(b"\x1f\x8b")
         with gzip.open(raw) if packed else raw as file:

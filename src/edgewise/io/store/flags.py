@@ -6,6 +6,7 @@ from typing import Any
 
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
+from edgewise.io.formats.roles import FIELDS
 from edgewise.io.tables import attach_nodes, column_roles, names
 from edgewise.io.tables.roles import READING
 from edgewise.settings import ReadOptions
@@ -22,6 +23,9 @@ def recorded(options: ReadOptions) -> dict[str, Any]:
 
 
 def applied(graph: Graph, options: ReadOptions, converted_with: dict[str, Any], path: Path) -> Graph:
+    for role in FIELDS:
+        if getattr(options, role) == "none":
+            graph = _without(graph, role)
     for name, value in _given(options).items():
         joining = (name == "id" and options.nodes) or (
             name == "feature_count" and options.features is not None
@@ -43,6 +47,19 @@ def applied(graph: Graph, options: ReadOptions, converted_with: dict[str, Any], 
     )
 
 
+def _without(graph: Graph, role: str) -> Graph:
+    """With the column of weights, times or kinds as a feature, where that needs no second reading."""
+    rows, field = graph.structure, FIELDS[role]
+    # The kinds of several edge tables hold the tables' names too.
+    mixed = role == "edge_kind" and "," in graph.reading.get("src", "")
+    if getattr(rows, field, None) is not None:
+        if mixed or not isinstance(rows, EdgeTable):
+            return graph
+        dropped: dict[str, Any] = {field: None, "kinds": () if field == "kind" else rows.kinds}
+        rows = replace(rows, **dropped)
+    return graph.replace(structure=rows, reading={**graph.reading, role: "none"})
+
+
 def _given(options: ReadOptions) -> dict[str, Any]:
     # `==` fails on frames and arrays.
     return {name: v for name, v in vars(options).items() if repr(v) != repr(getattr(ReadOptions, name))}
@@ -53,6 +70,8 @@ def _holds(graph: Graph, name: str, value: Any, converted_with: Any, lenient: bo
     stored = graph.reading.get(name)
     if name == "directed":
         return value == graph.directed or (lenient and not isinstance(graph.structure, EdgeTable))
+    if (name, value) == ("graph_id", "none") and stored is None:
+        return True
     if isinstance(value, tuple):
         return set(value) <= {*(stored or ()), *(converted_with or ())} or (
             lenient and name == "column_kinds"

@@ -23,6 +23,7 @@ SEPARATORS = ",;\t|"
 _NETWORKX = r"^(?P<source>\S+) (?P<target>\S+) \{(?P<rest>(?:'.*)?)\}\s*$"
 HEAD_BYTES = 2**20
 HEAD_LINES = 200
+ROOM = 6  # text cells are bulky and short-lived, so more of them stay in memory than of other tables
 COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
 
 
@@ -47,7 +48,7 @@ def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataF
         lines = [line.replace("::", separator) for line in lines]
     separator = separator or _separator(lines)
     width = max((line.count(separator) + 1 for line in lines), default=1)
-    return spilling.below(_grids(pieces, separator, width)), separator
+    return spilling.below(_grids(pieces, separator, width), ROOM), separator
 
 
 def _pieces(path: Path, options: ReadOptions, findings: Findings) -> Iterator[bytes]:

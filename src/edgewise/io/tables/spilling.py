@@ -14,12 +14,13 @@ from edgewise.graph.parts import spans
 
 IN_MEMORY = 2**27
 _ALIGN = 64
+_FEW_ROWS = 100
 _TEXT_CELL = 16  # bytes, which Polars leaves out of its estimate
 
 
-def below(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def below(frames: Iterable[pl.DataFrame], room: int = 1) -> pl.DataFrame:
     """One or more frames end to end, blank where one lacks a column."""
-    return pl.concat(spilled(frames), how="diagonal", rechunk=False)
+    return pl.concat(spilled(frames, room), how="diagonal", rechunk=False)
 
 
 def beside(columns: Iterable[pl.Series]) -> pl.DataFrame:
@@ -31,22 +32,27 @@ def by_parts(function: Callable[[pl.Series], pl.Series], column: pl.Series) -> p
     """`function(column)`, for a function that takes each cell alone."""
     if len(parts := spans(len(column))) == 1:
         return function(column)
+    if all(function(column[span]).equals(column[span], check_dtypes=True) for span in parts):
+        return column
     return below(function(column[span]).to_frame() for span in parts).to_series()
 
 
 def filtered(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
     if len(parts := spans(*frame.shape)) == 1:
         return frame.filter(keep)
+    if len(keep) - keep.sum() <= _FEW_ROWS:  # such as a title or a comment, which need cost no copy
+        bounds = pairwise([-1, *(~keep).arg_true(), len(keep)])
+        return pl.concat([frame[left + 1 : right] for left, right in bounds], rechunk=False)
     return below(frame[span].filter(keep[span]) for span in parts)
 
 
-def spilled(frames: Iterable[pl.DataFrame]) -> list[pl.DataFrame]:
-    """The same frames, which are taken one at a time and move to a file if together they are large."""
+def spilled(frames: Iterable[pl.DataFrame], room: int = 1) -> list[pl.DataFrame]:
+    """The same frames, taken one at a time. They move to a file if they pass `room` times `IN_MEMORY`."""
     frames, held, size = iter(frames), [], 0
     for frame in frames:
         held.append(frame)
         size += int(frame.estimated_size()) + _TEXT_CELL * frame.height * frame.dtypes.count(pl.String())
-        if size > IN_MEMORY:
+        if size > room * IN_MEMORY:
             return _in_file(chain((held.pop(0) for _ in range(len(held))), frames))
     return held
 

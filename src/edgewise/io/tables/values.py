@@ -144,7 +144,8 @@ class Typist:
         """Categories in their commonest spelling."""
         if _meanings(text.head(2000)).n_unique() > min(len(text) / 2, 500) or "smiles" in text.name.lower():
             return text
-        counts = text.drop_nulls().alias("value").value_counts()
+        each = (text[span].drop_nulls().alias("value").value_counts() for span in spans(len(text)))
+        counts = pl.concat(each).group_by("value").sum()
         spellings = counts.sort("count", "value", descending=True)["value"]
         usual = spellings.to_frame().select(pl.first().first().over(pl.lit(_meanings(spellings)))).to_series()
         if not len(odd := (spellings != usual).arg_true()):
@@ -306,8 +307,6 @@ def _valued(text: pl.Series) -> pl.Series:
 
 
 def _blanked(text: pl.Series, spellings: list[str]) -> pl.Series:
-    if not text.is_in(spellings).any():
-        return text
     return spilling.by_parts(lambda part: part.set(part.is_in(spellings), None), text)
 
 
