@@ -11,7 +11,7 @@ from harness import figure, run, table
 MODELS = {"gcn": 1, "sage": 1, "gatv2": 4}  # heads
 TARGETS = {"gcn": "2×", "sage": "2×", "gatv2": "4×, 6× in memory"}
 # Each mode's process begins no further workload after so many seconds.
-OURS = {"triton": 25, "triton,cusparse": 15, "none": 10}
+OURS = {"triton": 45, "triton,cusparse": 15, "none": 10}
 THEIRS = {"edge list": 10, "CSR": 20, "edge list, compiled": 70}
 
 
