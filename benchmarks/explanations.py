@@ -17,7 +17,7 @@ from edgewise.graph.batching import select
 from edgewise.graph.fourier import adjacency_matrix
 from harness import table
 
-EXPLAINED, TOP, HOPS = 30, 5, 3
+EXPLAINED, HOPS = 30, 3
 HOUSE = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (1, 4)]
 RING = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]
 
@@ -53,8 +53,8 @@ def two_motifs(seed):
     return graph_of(pairs, 10_000, motif, offsets=25 * np.arange(401), **shapes)
 
 
-def measure(model, graph, subject, motif, random):
-    """For one prediction: two ROC AUCs of the motif's edges, three falls in probability, and the time.
+def measure(model, graph, subject, motif, random, count):
+    """For one prediction: two ROC AUCs of the motif's edges, four falls in probability, and the time.
 
     The edges that are ranked and drawn from are those of the graph, or those within three hops.
     """
@@ -75,9 +75,9 @@ def measure(model, graph, subject, motif, random):
     importance, effect = np.array([listed.get(frozenset(each), (0, 0)) for each in ends]).T
 
     def fall(rank):
-        """Without the first five pairs. Ties are broken at random."""
+        """Without the first `count` pairs. Ties are broken at random."""
         order = pairs[near][np.lexsort((random.random(near.sum()), rank[near]))]
-        removed = order[np.sort(np.unique(order, return_index=True)[1])][:TOP]
+        removed = order[np.sort(np.unique(order, return_index=True)[1])][:count]
         rest = graph.replace(structure=rows.take(np.flatnonzero(~np.isin(pairs, removed))))
         if model.task == "link":
             return found.value - model.predict(rest, pairs=[subject])["score"][0]
@@ -87,28 +87,24 @@ def measure(model, graph, subject, motif, random):
     aucs = [
         np.nan if planted is None else roc_auc_score(planted[near], s[near]) for s in (importance, -distance)
     ]
-    return *aucs, fall(-importance * (effect > 0)), fall(0 * effect), fall(distance), seconds
+    return *aucs, fall(-effect), fall(-importance * (effect >= 0)), fall(0 * effect), fall(distance), seconds
 
 
-def row(name, model, graph, subjects, motif=None):
-    random, report = np.random.default_rng(0), model.fit(graph).report
+def scored(name, model, graph, subjects, motif=None):
+    """The rows of one model. Five edges are a quarter of a small graph's, so graphs also lose two."""
+    report = model.fit(graph).report
     if model.task == "link":  # the likeliest new link of each of some nodes
         subjects = model.predict(graph, top=1)[:, :2].rows()
-    some = [subjects[k] for k in random.permutation(len(subjects))[:EXPLAINED].tolist()]
-    *aucs, top, chance, nearest, seconds = np.array([measure(model, graph, s, motif, random) for s in some]).T
-    aucs = ["" if motif is None else f"{each.mean():.2f}" for each in aucs]
-    falls = [
-        f"{100 * f.mean():.0f} ± {196 * f.std(ddof=1) / len(f) ** 0.5:.0f}" for f in (top, chance, nearest)
-    ]
-    if model.task == "graph":  # a graph has no edge that is nearer than another
-        aucs[1] = falls[2] = ""
-    return (
-        name,
-        f"{report.test[report.metric]:.0%}",
-        *aucs,
-        *falls,
-        f"{np.median(seconds):.2f}, {seconds.max():.2f} s",
-    )
+    for count in (5, 2) if model.task == "graph" else (5,):
+        random = np.random.default_rng(0)
+        some = [subjects[k] for k in random.permutation(len(subjects))[:EXPLAINED].tolist()]
+        results = np.array([measure(model, graph, subject, motif, random, count) for subject in some]).T
+        aucs = ["" if motif is None else f"{each.mean():.2f}" for each in results[:2]]
+        falls = [f"{100 * f.mean():.0f} ± {196 * f.std(ddof=1) / len(f) ** 0.5:.0f}" for f in results[2:6]]
+        if model.task == "graph":  # a graph has no edge that is nearer than another
+            aucs[1] = falls[3] = ""
+        seconds = f"{np.median(results[6]):.2f}, {results[6].max():.2f} s"
+        yield name, f"{report.test[report.metric]:.0%}", *aucs, count, *falls, seconds
 
 
 def rows(words, seed=1):
@@ -131,17 +127,17 @@ def rows(words, seed=1):
         if data == "houses":
             graph, motif = houses(seed)
             graph = graph.replace(x=None) if "no features" in name else graph
-            yield row(name, ew.NodePredictor(**options), graph, range(300, 700), motif)
+            yield from scored(name, ew.NodePredictor(**options), graph, range(300, 700), motif)
         elif data == "two-motifs":
             graph, motif = two_motifs(seed)
-            yield row(name, ew.GraphPredictor(**options), graph, range(400), motif)
+            yield from scored(name, ew.GraphPredictor(**options), graph, range(400), motif)
         elif (graph := ew.read(data)).level == "graph":
-            yield row(name, ew.GraphPredictor(**options), graph, range(graph.n_graphs))
+            yield from scored(name, ew.GraphPredictor(**options), graph, range(graph.n_graphs))
         else:
             task = ew.LinkPredictor if "links" in name else ew.NodePredictor
-            yield row(name, task(**options), graph, graph.splits[0].test.tolist())
+            yield from scored(name, task(**options), graph, graph.splits[0].test.tolist())
 
 
 if __name__ == "__main__":
-    falls = "Fall without the top 5", "5 at random", "The nearest 5"
+    falls = "Edges removed", "Fall: by effect", "By importance", "At random", "Nearest"
     table(("Data and model", "Score", "Motif's ROC AUC", "By nearness", *falls, "Time"), rows(sys.argv[1:]))

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import logit
 
 import edgewise as ew
 from edgewise.cli import main
@@ -49,10 +50,16 @@ def test_it_explains_what_predict_gives_and_its_check_is_true(model, graph):
     assert found.outcome == f"group = {row['prediction']}"
     assert found.value == pytest.approx(row[f"probability_{row['prediction']}"])
     assert found.edges["importance"].is_sorted(descending=True)
-    top = {frozenset(ends) for ends in found.edges.filter(pl.col("effect") > 0)[: found.removed, :2].rows()}
+    top = {
+        frozenset(ends) for ends in found.edges.sort("effect", descending=True)[: found.removed, :2].rows()
+    }
     listed = [{f"n{a}", f"n{b}"} in top for a, b in zip(graph.rows.src, graph.rows.dst, strict=True)]
     rest = without(graph, np.flatnonzero(listed))
     assert found.without == pytest.approx(of_node(model, 30)(rest, row["prediction"]), abs=1e-4)
+    ends = [int(id[1:]) for id in found.edges.row(0)[:2]]
+    rest = without(graph, np.flatnonzero(np.isin(graph.rows.src, ends) & np.isin(graph.rows.dst, ends)))
+    lost = logit(found.value) - logit(of_node(model, 30)(rest, row["prediction"]))
+    assert found.edges["effect"][0] == pytest.approx(lost, abs=1e-3)
     assert found.table().equals(ew.explain(model, graph, node="n30").table())
 
 

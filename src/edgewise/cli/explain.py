@@ -3,7 +3,7 @@
 import csv
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -62,7 +62,14 @@ def explain(
     if picture:
         check_picture(picture)
     estimator = load(model, device=device)
-    asked = {"node": node, "pair": ends, "row": row, "graph_id": graph, "target": target, "label": label}
+    asked: dict[str, Any] = {
+        "node": node,
+        "pair": ends,
+        "row": row,
+        "graph_id": graph,
+        "target": target,
+        "label": label,
+    }
     found = insight.explain(estimator, estimator.read(data, reading), **asked, effort=effort)
     show(found, json)
     for path in filter(None, (output, picture)):

@@ -135,7 +135,7 @@ def errors(predicted: np.ndarray, true: np.ndarray, name: str) -> Figure:
         )
         left.axline((true.mean(), true.mean()), slope=1, ls=":", color=GREY)
         left.set(title=short(name, 40), xlabel="predicted", ylabel="true")
-        right.hist(predicted - true, 30, color=BLUE, rwidth=0.92)
+        right.hist(predicted - true, int(np.clip(1.5 * len(true) ** 0.5, 5, 40)), color=BLUE, rwidth=0.92)
         right.axvline(0, ls=":", color="black")
         right.set(title="Errors", xlabel="predicted less true", ylabel="count")
         right.yaxis.set_major_locator(MaxNLocator(integer=True))

@@ -29,7 +29,8 @@ def of_explanation(explanation: "Explanation") -> Figure:
     )
     with canvas(11.5, 6.4) as figure:
         figure.suptitle(short(explanation.title, 100), x=0.01, ha="left", weight="bold", size=13)
-        left, right = figure.subfigures(1, 2, width_ratios=[7, 5])
+        halves: Any = figure.subfigures(1, 2, width_ratios=[7, 5])
+        left, right = halves
         _network(left.subplots(), explanation.sketch)
         rows = _BARS if columns.height else 2 * _BARS
         above, *below = right.subplots(1 + bool(columns.height), squeeze=False)[:, 0]
@@ -39,7 +40,13 @@ def of_explanation(explanation: "Explanation") -> Figure:
             _bars(axes, "Columns", [short(name, 30) for name in columns["column"][:_BARS]], columns)
         right.axes[-1].set_xlabel(f"change in {short(explanation.unit, 40)}")
         keys = [Patch(color=color) for color in (PALE, BLUE, RED)]
-        legend(right, keys, ["importance", "raises it", "lowers it"], loc="outside lower center", ncols=3)
+        legend(
+            right,
+            keys,
+            ["importance", "effect: raises", "effect: lowers"],
+            loc="outside lower center",
+            ncols=3,
+        )
     return figure
 
 
@@ -58,8 +65,9 @@ def of_overview(overview: "Overview") -> Figure:
 def _bars(axes: Any, title: str, names: list[str], table: pl.DataFrame) -> None:
     importance, effect = (table[name].to_numpy()[: len(names)] for name in ("importance", "effect"))
     axes.barh(range(len(names)), importance, color=PALE)
-    axes.barh(range(len(names)), np.abs(effect), color=[_color(each) for each in effect] or None)
+    axes.barh(range(len(names)), np.abs(effect), 0.4, color=[_color(each) for each in effect] or None)
     name_rows(axes, names, _BARS)
+    axes.locator_params("x", nbins=5)
     axes.set_title(title)
     if not names:
         axes.set_axis_off()
@@ -84,11 +92,13 @@ def _network(axes: Any, sketch: Sketch) -> None:
             **(style if weight[k] > 0.02 else {"color": PALE, "lw": 1}),
         )
         axes.add_patch(line)
+    if sketch.focus.sum() == 2:  # the pair that is predicted
+        axes.plot(*at[sketch.focus].T, ":", color="black", lw=1.2)
     groups = pl.Series([None] * n, dtype=pl.String) if sketch.groups is None else sketch.groups
     common = sorted(
         groups.drop_nulls().alias("group").value_counts().rows(), key=lambda row: (-row[1], row[0])
     )
-    fills = {name: fill for (name, _), fill in zip(common, _FILLS, strict=False)}
+    fills: dict[str, Any] = {name: fill for (name, _), fill in zip(common, _FILLS, strict=False)}
     rim = {
         "edgecolors": ["black" if each else GREY for each in sketch.focus],
         "linewidths": 0.8 + 1.6 * sketch.focus,

@@ -13,7 +13,7 @@ from edgewise.graph import Graph
 from edgewise.insight import links, supervised
 from edgewise.insight.case import Case
 from edgewise.insight.explanation import Explanation, Overview
-from edgewise.insight.shapley import Game, attribute
+from edgewise.insight.shapley import Game, attribute, losses
 from edgewise.insight.sketch import Sketch
 from edgewise.insight.trials import Trials
 from edgewise.tasks.growth import end_names
@@ -99,8 +99,8 @@ def _cases(model: Any, graph: Graph, asked: dict[str, Any], **aim: Any) -> Itera
 
 def _explained(case: Case, effort: float) -> Explanation:
     trials, aim = Trials.around(case), case.aim
-    edges = _shares(trials, trials.with_edges, len(trials.first) * (not case.rigid), effort, *_ON_EDGES)
-    columns = _shares(trials, trials.with_columns, len(trials.columns), effort, *_ON_COLUMNS)
+    edges = _shares(trials, trials.with_edges, len(trials.first) * (not case.rigid), effort, _ON_EDGES)
+    columns = _shares(trials, trials.with_columns, len(trials.columns), effort, _ON_COLUMNS)
     value, local = aim.value(aim.score(case.predictions)[0]), aim.value(trials.unaltered)
     notes = [_RIGID] * case.rigid
     if abs(value - local) > _CLOSE * (aim.unit[1] if aim.unit else 1):
@@ -108,8 +108,9 @@ def _explained(case: Case, effort: float) -> Explanation:
             f"The model reads more of the graph than the nearest {len(trials.nodes):,} nodes, on which it "
             f"gives {local:.3g} and not {value:.3g}. Take the effects as rough."
         )
-    side = np.sign(edges.effect[:1]) if aim.unit else 1
-    top = edges.players[np.sign(edges.effect) == side][:_TOP]
+    lowers = bool(aim.unit) and edges.effect.sum() < 0
+    pull = -edges.effect if lowers else edges.effect
+    top = edges.players[np.argsort(-pull, kind="stable")[: min(np.count_nonzero(pull >= 0), _TOP)]]
     return Explanation(
         subject=case.subject,
         outcome=aim.name,
@@ -124,12 +125,18 @@ def _explained(case: Case, effort: float) -> Explanation:
     )
 
 
-def _shares(trials: Trials, game: Game, players: int, effort: float, work: float, *bounds: int) -> _Shares:
-    chosen, gains = attribute(game, players, int(effort * np.clip(work / trials.work, *bounds)))
-    gains[np.abs(gains) < _ROUNDING * trials.case.aim.step] = 0
+def _shares(
+    trials: Trials, game: Game, players: int, effort: float, budget: tuple[float, int, int]
+) -> _Shares:
+    """An effect is taken on the graph as it is: in a nearly empty one, an edge often pulls the other way."""
+    work, fewest, most = budget
+    chosen, gains = attribute(game, players, int(effort * np.clip(work / trials.work, fewest, most)))
+    effect = losses(game, players, chosen)
+    for changes in gains, effect:
+        changes[np.abs(changes) < _ROUNDING * trials.case.aim.step] = 0
     importance = np.abs(gains).mean(0)
     order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
-    return _Shares(chosen[order], importance[order], gains.mean(0)[order])
+    return _Shares(chosen[order], importance[order], effect[order])
 
 
 def _edge_table(case: Case, rows: np.ndarray, shares: _Shares) -> pl.DataFrame:

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 _PICTURES, _PAGES, _LISTED = (".png", ".svg", ".pdf", ".jpg"), (".html", ".htm"), 8
 _METHOD = (
-    "Edges and columns are taken away and put back in random orders. The effect of one is the mean change as "
-    "it comes back (its Shapley value), and its importance the mean size of that change. Both say what the "
-    "model relies on, not what causes the outcome."
+    "The effect of an edge or a column is what the prediction loses when it alone is taken away. Its "
+    "importance is the mean size of that change when others are gone too. Both say what the model relies on, "
+    "not what causes the outcome."
 )
 _FIGURES = ("importance", "effect", "own", "neighbours")
 
@@ -92,11 +92,12 @@ class Explanation(_Result):
     Attributes:
         subject, outcome, value: Such as `node C0007`, `segment = student`, and the probability of that.
         probability: Whether `value` is one. Otherwise it is the predicted number.
-        edges: Both ends' ids, `importance` and `effect`, with the most important first. The effect is the
-            mean change that an edge makes to the number or to the log odds, and the importance its mean size.
+        edges: Both ends' ids, `importance` and `effect`, with the most important first. The effect is what
+            the number or the log odds lose without that edge, and the importance the mean size of that
+            change when others are gone too.
         columns: Likewise each `column`, with the parts of its effect that are the subject's `own` and its
             `neighbours`'.
-        removed, without: A number of the top edges that pull one way, and the value when they are removed.
+        removed, without: A number of the edges that pull most one way, and the value when they are removed.
     """
 
     RESERVED: ClassVar = (*_FIGURES, "kind", "column", "subject", "outcome")
@@ -155,11 +156,11 @@ class Explanation(_Result):
         if self.without is None:
             none = "No edge speaks for this prediction." if self.edges.height else "No edge changes it."
             return [*(self.notes or [none]), units]
-        side = "raise" if self.probability or self.edges["effect"][0] > 0 else "lower"
+        side = "raise" if self.probability or self.edges["effect"].sum() >= 0 else "lower"
         edges = f"edge that {side}s" if self.removed == 1 else f"{self.removed} edges that {side}"
         what = "the probability" if self.probability else self.outcome
         return [
-            f"Without the top {edges} it, {what} would be {self.amount(self.without)}.",
+            f"Without the {edges} it most, {what} would be {self.amount(self.without)}.",
             *self.notes,
             units,
         ]

@@ -82,6 +82,7 @@ def _learning(model: Any) -> Iterator[Section]:
         metric = "average_precision"  # a recommender's epochs are judged on pairs
     caption = "The first run." * (len(report.runs) > 1)
     caption += " The network with the most weight in the blend." * (report.model == "auto" and bool(metric))
+    caption += " Validation has several non-links for each link." * (model.task == "link")
     yield Section("Training", [Picture(charts.learning(history, metric), caption.strip())])
 
 

@@ -11,15 +11,25 @@ FEWEST, MOST = 16, 64  # players whose shares are measured
 
 
 def attribute(game: Game, players: int, trials: int) -> tuple[np.ndarray, np.ndarray]:
-    """The players who matter most, and their `gains` in a game where all the others play as one."""
+    """The players who matter most, and their `gains` in a game where all the others stay."""
     count = int(np.clip(trials // 24, FEWEST, MOST))
     if players <= count:
         return np.arange(players), gains(game, players, trials) if players else np.zeros((1, 0))
     # Players who can stand in for each other pass no screen, so the first few need none.
     chosen = np.union1d(np.arange(count // 4), shortlist(game, players, count - count // 4, trials // 4))
-    team = np.full(players, len(chosen))
-    team[chosen] = np.arange(len(chosen))
-    return chosen, gains(lambda stay: game(stay[:, team]), len(chosen) + 1, 2 * trials // 3)[:, :-1]
+
+    def among_chosen(stay: np.ndarray) -> np.ndarray:
+        masks = np.ones((len(stay), players), bool)
+        masks[:, chosen] = stay
+        return game(masks)
+
+    return chosen, gains(among_chosen, len(chosen), 2 * trials // 3)
+
+
+def losses(game: Game, players: int, chosen: np.ndarray) -> np.ndarray:
+    """What the score loses when each of the chosen alone leaves."""
+    scores = game(np.append(-1, chosen)[:, None] != np.arange(players))
+    return scores[0] - scores[1:]
 
 
 def shortlist(game: Game, players: int, count: int, first: int) -> np.ndarray:

@@ -43,7 +43,9 @@ class Sketch:
         graph, nodes = trials.case.encoded, trials.nodes[shown]
         names = node_ids(graph).gather(nodes).cast(pl.String).fill_null("").to_list()
         focus, at = np.isin(shown, trials.seeds), np.searchsorted(shown, ends[inside])
-        return cls(names, _groups(trials, nodes), focus, at, *figures[:, inside], graph.directed)
+        return cls(
+            names, _groups(trials, nodes), focus, at, figures[0, inside], figures[1, inside], graph.directed
+        )
 
 
 def _shown(ends: np.ndarray, top: np.ndarray, seeds: np.ndarray, n: int) -> np.ndarray:

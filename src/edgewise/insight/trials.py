@@ -91,10 +91,10 @@ class Trials:
     def _copies(self, edges: np.ndarray, columns: np.ndarray) -> Copies:
         """The graphs of a collection lie end to end. Otherwise each node's copies do, as node types need."""
         whole, count, n = self.case.encoded, len(edges), len(self.nodes)
-        place = np.arange(count * n)
-        place = place.reshape(n, count).T if whole.offsets is None else place.reshape(count, n)
-        order = np.empty(count * n, np.int64)
-        order[place.ravel()] = np.arange(count * n)
+        every = np.arange(count * n)
+        place = every.reshape(n, count).T if whole.offsets is None else every.reshape(count, n)
+        order = np.empty_like(every)
+        order[place.ravel()] = every
         copy, row = np.nonzero(np.pad(edges, ((0, 0), (0, 1)), constant_values=True)[:, self.pair])
         given = {name: cells.given(columns) for name, cells in self.columns.cells.items()}
         x, known = self._features(given.pop("x"), order), given.pop("known", None)
@@ -123,8 +123,8 @@ class Trials:
         count, counts = len(values), self.x.crow_indices().diff().numpy()
         starts, shape = np.append(0, np.tile(counts, count).cumsum()), (len(order), self.x.shape[1])
         x = csr_array((values.ravel(), np.tile(self.x.col_indices().numpy(), count), starts), shape)[order]
-        starts, columns = (torch.from_numpy(each).long() for each in (x.indptr, x.indices))
-        return csr_tensor(starts, columns, torch.from_numpy(x.data), shape)
+        indptr, columns = (torch.from_numpy(each).long() for each in (x.indptr, x.indices))
+        return csr_tensor(indptr, columns, torch.from_numpy(x.data), shape)
 
     def _graph(self, table: EdgeTable, nodes: np.ndarray, count: int) -> Graph:
         whole = self.case.encoded
