@@ -110,7 +110,8 @@ def _explained(case: Case, effort: float) -> Explanation:
         )
     lowers = bool(aim.unit) and edges.effect.sum() < 0
     pull = -edges.effect if lowers else edges.effect
-    top = edges.players[np.argsort(-pull, kind="stable")[: min(np.count_nonzero(pull >= 0), _TOP)]]
+    count = np.count_nonzero(pull > 0) or np.count_nonzero(pull == 0)  # these may stand in for each other
+    top = edges.players[np.argsort(-pull, kind="stable")[: min(count, _TOP)]]
     return Explanation(
         subject=case.subject,
         outcome=aim.name,
