@@ -128,12 +128,21 @@ def test_trajectories_keep_gaps_and_what_does_not_change(file):
     assert (np.sort(run.pairs).tolist(), data.links["length"][run.links].to_list()) == ([[0, 1]], [2])
 
 
+def test_an_id_in_another_case_is_the_graphs_node():
+    graph = ew.read(pl.DataFrame({"source": ["Ash"], "target": ["Elm"]}))
+    long = pl.DataFrame({"t": [1, 1, 2, 2], "id": ["Ash", "Elm", "ASH", "Elm"], "v": [1, 2, 3, 4]})
+    for table in long, pl.DataFrame({"ELM": [2, 4], "ash": [1, 3]}):
+        series = read_series(table, graph)
+        assert (series.ids.to_list(), series.values.tolist()) == (["Ash", "Elm"], [[1, 3], [2, 4]])
+
+
 def test_each_run_takes_its_own_edges():
     rows = [(run, t, p, 1.0 * p) for run in ("r2", "r1") for t in (0, 1) for p in range(3)]
     tracks = pl.DataFrame(rows, ["run", "t", "particle", "x"], orient="row")
     edges = pl.DataFrame({"run": ["r2", "r1", "r1"], "source": [2, 0, 1], "target": [0, 1, 2]})
     data = read_trajectories(tracks, edges)
     assert [run.pairs.tolist() for run in data.runs] == [[[0, 1], [1, 2]], [[2, 0]]]
+    assert [len(run.pairs) for run in read_trajectories(tracks, edges.drop("run")).runs] == [3, 3]
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,8 @@ def test_a_window_is_the_same_whatever_follows_it(horizon, season):
 
 @pytest.mark.parametrize("model", ["auto", "gcn"])
 def test_the_test_period_changes_no_weight(river, model):
-    table = with_gaps(levels(200))
     late = pl.int_range(200) >= 160
+    table = with_gaps(levels(200)).with_columns(Fen=pl.when(late).then("Fen"))
     changed = table.with_columns(
         pl.when(late).then(pl.col(g).fill_null(0) * -50).otherwise(g).alias(g) for g in GAUGES
     )
@@ -89,7 +89,7 @@ def test_the_test_period_changes_no_weight(river, model):
     assert one.report.test["rmse"] < other.report.test["rmse"]
     (described, tensors), (described_too, tensors_too) = one._state(), other._state()
     assert described == described_too
-    torch.testing.assert_close(tensors, tensors_too, rtol=0, atol=0)
+    torch.testing.assert_close(tensors, tensors_too, rtol=0, atol=0, equal_nan=True)
 
 
 def test_scores_are_those_of_the_predictions_and_of_plain_baselines(river):

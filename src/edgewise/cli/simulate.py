@@ -59,7 +59,7 @@ def simulate(
         save_config: Write the settings that repeat the chosen model exactly to this TOML file.
         json: Print one JSON object instead of text.
     """
-    # `--radius` is also the read option that joins a table of points.
+    # `--radius` is the flag of a read option, and here it is a setting.
     settings = settings_of(flags, config).replace(**{"radius": reading.radius} if reading.radius else {})
     reading, is_saved = replace(reading, radius=None), Path(data).suffix.lower() == ".ew"
     built_in = data == BUILT_IN and not Path(data).is_file()

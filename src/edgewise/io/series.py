@@ -13,6 +13,7 @@ from edgewise import memory
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io import formats
+from edgewise.io.encoding.columns import recognised
 from edgewise.io.formats.guards import parsing
 from edgewise.io.formats.parts import node_ids, read_text
 from edgewise.io.tables import ids, names, numbers
@@ -160,12 +161,19 @@ def _begins_with_names(table: Table, known: pl.Series) -> bool:
 def _readings(table: Table, known: pl.Series, target: str | None, places: tuple[str, ...]) -> _Readings:
     known = pl.concat([known, pl.Series(places, dtype=pl.String)]).unique()
     header = pl.Series(table.names)
+    if table.headed and (spelled := _as_in(known, header)).is_unique().all():
+        table, header = (
+            replace(table, cells=table.cells.rename(dict(zip(header, spelled, strict=True)))),
+            spelled,
+        )
     of_nodes = set(header.filter(ids.keys(header).is_in(known.implode()).fill_null(False)))
     table, time = time_column(table, of_nodes)
     index = table.names[0] if table.headed and names.is_unnamed(table.names[0]) else None
     free = [name for name in table.names if name != time]
     is_long = time is not None and table.cells[time].n_unique() <= 0.75 * table.cells.height
     if len(of_nodes) <= len(free) / 2 and (id := _id_column(table, free, known, is_long)):
+        if table.cells[id].dtype == pl.String:
+            table = replace(table, cells=table.cells.with_columns(_as_in(known, table.cells[id])))
         if time is not None:
             return _long(table, time, id, [name for name in free if name not in (id, index)], target)
         if across := _times_across(table, id):
@@ -184,6 +192,14 @@ def _readings(table: Table, known: pl.Series, target: str | None, places: tuple[
     return _wide(table, time, [name for name in free if name != index], of_nodes)
 
 
+def _as_in(known: pl.Series, text: pl.Series) -> pl.Series:
+    """With each id that the graph has only in another letter case spelled as it is there."""
+    distinct = text.drop_nulls().unique()
+    strange = distinct.filter(~ids.keys(distinct).is_in(known.implode()).fill_null(True))
+    at = recognised(ids.spelled(strange), known) if len(strange) else np.zeros(0, int)
+    return text.replace(strange.filter(at >= 0), known.gather(at[at >= 0])) if (at >= 0).any() else text
+
+
 def _id_column(table: Table, free: list[str], known: pl.Series, is_long: bool) -> str | None:
     """The column whose distinct values are most nearly the nodes."""
     if given := table.given("id", required=False):
@@ -191,7 +207,7 @@ def _id_column(table: Table, free: list[str], known: pl.Series, is_long: bool) -
     candidates = free[:50] if is_long else [name for name in free[:1] if table.headed]
     fits = {}
     for name in candidates:
-        keys = ids.sampled(table.cells[name])
+        keys = _as_in(known, ids.sampled(table.cells[name]))
         plausible = is_long or names.is_id(name) or numbers.plain(keys).has_nulls() or len(keys) == len(known)
         if plausible and (own := ids.share(keys, known)) >= 0.5:
             fits[name] = names.is_id(name) + own * ids.share(known, keys)

@@ -95,7 +95,7 @@ class Timeline:
             first, following = ((whole + k).astype("M8[M]").astype("M8[D]") for k in (0, 1))
             return pl.Series(self.name, np.minimum(first + (self.day - 1), following - 1))
         if self.unit == "weekday":
-            return pl.Series(self.name, np.busday_offset("1970-01-01", whole))
+            return pl.Series(self.name, np.busday_offset(np.datetime64("1970-01-01"), whole))
         if self.unit == "moment":
             moments = pl.Series(self.name, whole).cast(dates.MOMENT)
             return moments if self.start % DAY or self.step % DAY else moments.dt.date()

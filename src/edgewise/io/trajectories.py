@@ -245,7 +245,8 @@ def _edge_graph(source: Any, run: str | None, options: ReadOptions) -> Graph:
     ):
         return read(source)
     own = {name: getattr(options, name) for name in (*SPELLING, "src", "dst")}
-    return read(source, **own, graph_id=run, bipartite=False)
+    of_run = run and load(source, ReadOptions(**own), Findings(), "edge").find(run)
+    return read(source, **own, graph_id=of_run, bipartite=False)
 
 
 def _joined(data: Trajectories, graph: Graph) -> Trajectories:

@@ -159,7 +159,9 @@ class Forecaster(Estimator):
             chosen, twin = contest(problem, settings.replace(seed=settings.seed + k), part)
             errors = problem.errors(chosen.model, origins.test)
             baselines = (
-                problem.baselines(twin and twin.model) if settings.baselines and len(origins.test) else {}
+                problem.baselines(twin.model if twin else None)
+                if settings.baselines and len(origins.test)
+                else {}
             )
             run = scored(errors, baselines, chosen.blind, settings.seed + k)
             runs.append(run._replace(validation=chosen.validation.scores()))
@@ -167,7 +169,7 @@ class Forecaster(Estimator):
             del kept[1:]
         chosen, twin, errors = kept[0]
         self.model: nn.Module = chosen.model
-        self.twin: nn.Module | None = twin and twin.model
+        self.twin: nn.Module | None = twin.model if twin else None
         self.built = chosen.settings if twin is None or not chosen.blind else twin.settings
         learned = values.shape[1] if settings.refit else cuts[1]
         if settings.refit:
@@ -224,8 +226,8 @@ class Forecaster(Estimator):
         if start is None:
             start = max(periods.learned(series, at, self.timeline, self.marks), self.shape.lookback)
         fitted_scales = Scales(*(np.append(each, np.nan)[at] for each in self.scales))
-        at[np.isnan(fitted_scales.centre) & (self._report is not None)] = -1
-        scales = fitted_scales.over(Scales.of(values[:, :start]))
+        at[np.isnan(fitted_scales.centre)] = -1
+        scales = fitted_scales.completed(values, start)
         windows = Windows(values, scales, self.shape, series.timeline, device)
         test = windows.origins(min(start, windows.length), windows.length)
         neighbors = Neighbors.of(graph, series.nodes, at, self.directed, device)

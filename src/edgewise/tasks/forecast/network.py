@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.nn import LAYERS, Linear, dropout
 from edgewise.nn.temporal import EachStep, Exchange, GraphGRU, TemporalConv, across
@@ -41,7 +42,11 @@ class Neighbors(NamedTuple):
     def of(
         cls, graph: Graph, nodes: np.ndarray, fitted: np.ndarray, directed: bool, device: str
     ) -> "Neighbors":
-        graph.refuse_negative_weights()
+        if graph.rows.weight is not None and len(negative := np.flatnonzero(graph.rows.weight < 0)):
+            raise InputError(
+                f"Edge row {negative[0] + 1:,} of {graph.name} has a negative weight, and a forecast takes a "
+                "weighted mean of the neighbours. Use absolute values, or add --weight none."
+            )
         edges, series = graph.edges.to("cpu"), torch.full((graph.n_nodes + 1,), -1)
         series[torch.tensor(nodes, dtype=torch.long)] = torch.arange(len(nodes))
         src, dst, weight = series[edges.src], series[edges.dst], edges.weight

@@ -60,10 +60,13 @@ class Scales(NamedTuple):
         usual = np.median(spread[moving]) if moving.any() else 1.0
         return cls(centre, np.where(moving | (readings == 0), spread, usual))
 
-    def over(self, others: "Scales") -> "Scales":
-        """With each blank taken from `others`, or else as a typical series has it."""
-        both = (np.where(np.isnan(own), other, own) for own, other in zip(self, others, strict=True))
-        return Scales(*(np.nan_to_num(x, nan=1.0 if np.isnan(x).all() else np.nanmedian(x)) for x in both))
+    def completed(self, values: np.ndarray, start: int) -> "Scales":
+        """With each blank from the steps before `start`. A series that begins later centres on its start."""
+        earlier = Scales.of(values[:, :start])
+        centre, spread = (np.where(np.isnan(a), b, a) for a, b in zip(self, earlier, strict=True))
+        first = np.nan_to_num(values[np.arange(len(values)), np.isnan(values).argmin(1)])
+        usual = 1.0 if np.isnan(spread).all() else np.nanmedian(spread)
+        return Scales(np.where(np.isnan(centre), first, centre), np.nan_to_num(spread, nan=usual))
 
 
 class Batch(NamedTuple):
@@ -118,7 +121,8 @@ class Windows:
         return Batch(*map(_nodes_first, parts))
 
     def truth(self, origins: Tensor) -> Tensor:
-        return _nodes_first(self._future[origins])
+        """NaN for a gap, and for a series that has not yet begun and so gives nothing to forecast from."""
+        return _nodes_first(self._future[origins].masked_fill(self._past[origins, -1:].isnan(), torch.nan))
 
     def a_season_ago(self, origins: Tensor) -> Tensor:
         """For each step ahead, the latest known step at the same place in the season; else the last value."""

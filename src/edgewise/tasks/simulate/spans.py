@@ -58,7 +58,7 @@ def moments(data: Trajectories, spans: list[Span], lookback: int, steps: int = 1
         seen = np.cumsum(
             np.pad(~np.isnan(data.runs[k].positions[:stop, :, 0]), ((1, 0), (0, 0))), 0, np.int32
         )
-        whole = (seen[lookback + 1 :] - seen[: -lookback - 1] > lookback).any(1)
+        whole = (seen[lookback + 1 :] - seen[: -lookback - 1]).max(1) > lookback
         found += [(k, step) for step in range(start, stop - steps + 1, steps) if whole[step - lookback]]
     return found
 
