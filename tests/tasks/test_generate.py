@@ -152,6 +152,11 @@ def test_a_model_file_and_a_seed_give_the_same_samples(of_stars, tmp_path):
     assert loaded.evaluate([nx.cycle_graph(5), nx.path_graph(4)]).rows == {"test": 2}
 
 
+def test_graphs_without_columns_are_read():
+    bare = ew.Graph(EdgeTable([0, 2, 3], [1, 3, 4], 5), offsets=[0, 2, 2, 5])
+    assert Plain.read(bare, None, None).graphs.outlines.tolist() == [[2, 1, 1], [3, 1, 2]]
+
+
 def test_molecules_are_valid_whole_and_counted_as_rdkit_counts(tmp_path, monkeypatch, capsys):
     Chem = pytest.importorskip("rdkit.Chem")
     monkeypatch.setattr("edgewise.tasks.generate.molecules.SAMPLES", 60)
@@ -165,8 +170,8 @@ def test_molecules_are_valid_whole_and_counted_as_rdkit_counts(tmp_path, monkeyp
     known = {Chem.CanonSmiles(text, useChiral=0) for text in pl.read_csv(MOLECULES)["smiles"]}
     assert new["novel"].to_list() == [Chem.CanonSmiles(text) not in known for text in new["smiles"]]
     assert set(np.diff(ew.read("new.csv").offsets)) <= set(np.diff(ew.read(MOLECULES).offsets))
-    assert main(["generate", "--from=m.ew", "-o", "again.csv", "--count=40"]) == 0
-    assert pl.read_csv("again.csv").equals(new)
+    assert main(["generate", "--from=m.ew", "-o", "again.smi", "--count=40"]) == 0
+    assert ew.read("again.smi").table("graph").to_series().to_list() == new["smiles"].to_list()
 
 
 def test_molecules_survive_encoding():

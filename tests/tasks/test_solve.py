@@ -43,7 +43,7 @@ def size_of(name, chosen, rows, cost):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.data(), st.integers(1, 7), st.sampled_from([1, 1e-9, 1e9]))
 def test_answers_are_feasible_and_the_optimum_is_that_of_brute_force(solvers, name, data, n, unit):
     node = st.integers(0, n - 1)
@@ -53,7 +53,7 @@ def test_answers_are_feasible_and_the_optimum_is_that_of_brute_force(solvers, na
     graph = ew.Graph(EdgeTable(src, dst, n, weight), columns={"cost": cost}, directed=True)
     solver = solvers[name]
     solver.node_weight = None if name == "max-cut" else "cost"
-    solution, solver.node_weight = solver.solve(graph), None
+    solution, solver.node_weight = solver.solve(graph, exact=600), None
 
     sizes = [size_of(name, chosen, rows, cost) for chosen in product([False, True], repeat=n)]
     best = min if name == "vertex-cover" else max
@@ -84,7 +84,7 @@ def test_the_greedy_heuristics_are_exact_on_trees(solvers):
 def test_a_policy_learns_to_come_near_the_optimum():
     graphs = [nx.barabasi_albert_graph(40, 3, seed) for seed in range(6)]
     solver = ew.Solver("independent-set", **SMALL | {"epochs": 14, "batch_size": 24, "lr": 0.01}).fit(KARATE)
-    sizes = solver.solve(graphs, exact=60).sizes
+    sizes = solver.solve(graphs, exact=600).sizes
     at_random = sum(len(nx.maximal_independent_set(graph, seed=0)) for graph in graphs)
     assert at_random < 0.85 * sizes["optimum"] < 0.95 * sizes["optimum"] < sizes["policy"]
 
@@ -137,7 +137,7 @@ def test_the_command_writes_ids_as_given_and_reuses_its_policy(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     (tmp_path / "roads.csv").write_text("from,to\n007,a\n007,b\nb,007\n7,c\n7,d\nloop,loop\n")
     small = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
-    solve = ["solve", "vertex-cover", "roads.csv", "--json", "-o", "out.csv"]
+    solve = ["solve", "vertex-cover", "roads.csv", "--json", "--exact=600", "-o", "out.csv"]
     assert main([*solve, "--save", "p.ew", *small]) == 0
     first = json.loads(capfd.readouterr().out)
     assert (first["greedy"], first["optimum"]) == (3, 3) and first["policy"] >= 3

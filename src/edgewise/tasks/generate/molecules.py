@@ -217,7 +217,7 @@ def _distance(values: Array, training: Array) -> float:
 
 
 def _overall(traits: Traits, training: Traits) -> Scores:
-    """The mean distance of the properties, other than the three that an outline gives."""
-    learned = [name for name in training if name not in ("atoms", "rings", "fragments") and len(traits[name])]
+    """The mean distance of the properties, other than the two that an outline gives."""
+    learned = [name for name in training if name not in ("atoms", "fragments") and len(traits[name])]
     each = [_distance(traits[name], training[name]) for name in learned]
     return {"property_distance": float(np.mean(each))} if each else {}

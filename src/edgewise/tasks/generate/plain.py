@@ -61,7 +61,8 @@ class Plain(Domain):
                 rows.kind
             )
             edges = pl.DataFrame([*edges.drop(named.name, strict=False), named])
-        graph = graph.replace(structure=EdgeTable(rows.src, rows.dst, rows.n_nodes, columns=edges))
+        columns = edges if edges.width else None
+        graph = graph.replace(structure=EdgeTable(rows.src, rows.dst, rows.n_nodes, columns=columns))
         of_node, node_types = _types(graph, "node", node_type, MOST_TYPES, notes)
         of_edge, edge_types = _types(graph, "edge", edge_type, MOST_EDGE_TYPES, notes)
         others = {"edge weights": rows.weight, "edge features": rows.features, "node features": graph.x}

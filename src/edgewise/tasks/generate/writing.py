@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.files import replacing
 from edgewise.graph import Graph
 from edgewise.io.tables import names
 from edgewise.io.write import check_output, write_table
@@ -16,6 +17,8 @@ from edgewise.tasks.learned import node_ids
 def sample_files(path: str | os.PathLike[str], molecules: bool) -> list[Path]:
     """The file of the molecules, or those of the edges and the nodes. Refuses any that cannot be written."""
     path = Path(path)
+    if molecules and path.suffix.lower() == ".smi":
+        return [path]
     if molecules:
         files = [path]
     elif path.is_dir() or not path.suffix:
@@ -31,13 +34,17 @@ def sample_files(path: str | os.PathLike[str], molecules: bool) -> list[Path]:
 def write_samples(samples: Graph, path: str | os.PathLike[str]) -> list[Path]:
     """Write what `GraphGenerator.sample` gave, and return the files.
 
-    Molecules go to one table. Other graphs go to `edges.csv` and `nodes.csv` in a folder or, given a name
-    such as `new.parquet`, to that and `new_nodes.parquet`.
+    Molecules go to one table or .smi file. Other graphs go to `edges.csv` and `nodes.csv` in a folder or,
+    given a name such as `new.parquet`, to that and `new_nodes.parquet`.
     """
     if samples.offsets is None:
         raise InputError("write_samples takes a collection of graphs, as GraphGenerator.sample gives it.")
     molecules = "smiles" in samples.reading
     files = sample_files(path, molecules)
+    if files[0].suffix.lower() == ".smi":
+        with replacing(path) as scratch:
+            samples.table("graph").select("smiles").write_csv(scratch, include_header=False)
+        return files
     for table, file in zip([samples.table("graph")] if molecules else _tables(samples), files, strict=True):
         write_table(table, file)
     return files

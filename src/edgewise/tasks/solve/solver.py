@@ -139,7 +139,7 @@ class Solver(Estimator):
         repeat = training.run(progress)
 
         def size(end: State) -> dict[str, float]:
-            return {"size": _tidy(round(float(end.total(problem.size(end)).mean()), 6))}
+            return {"size": _tidy(round(float(end.total(problem.size(end)).mean()), 4))}
 
         return SizeReport(
             *(self.task, settings.model, "size"),
