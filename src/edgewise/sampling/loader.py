@@ -1,6 +1,5 @@
 """What the loaders share: their batches, their random stream, and each process's share of a batch."""
 
-from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -62,7 +61,7 @@ class Loader:
         world: int,
     ) -> None:
         self.batch_size, self.world = at_least_one("batch_size", batch_size), at_least_one("world", world)
-        if not isinstance(rank, Integral) or not 0 <= rank < world:
+        if not isinstance(rank, int | np.integer) or not 0 <= rank < world:
             raise InputError(f"rank must be a whole number from 0 to {world - 1}, not {rank!r}.")
         self.graph, self.x = graph, None if graph.x is None else graph.x.cpu()
         self.count, self.shuffle, self.rank = count, shuffle, int(rank)
@@ -103,6 +102,6 @@ def seed_nodes(graph: Graph, seeds: ArrayLike) -> Tensor:
 
 
 def at_least_one(name: str, value: Any) -> int:
-    if not isinstance(value, Integral) or value < 1:
+    if not isinstance(value, int | np.integer) or value < 1:
         raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
     return int(value)

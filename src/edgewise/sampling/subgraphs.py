@@ -21,6 +21,7 @@ from edgewise.sparse.pattern import remembered
 
 Array = np.ndarray
 _NODES_PER_SEED = 16
+_MIXED = 4  # clusters in a batch, at the least: one alone would hold mostly one class
 
 
 class _SubgraphLoader(Loader):
@@ -117,7 +118,8 @@ class ClusterLoader(_SubgraphLoader):
         super().__init__(graph, seeds, batch_size, shuffle, seed, rank, world)
         most = at_least_one("max_nodes", _NODES_PER_SEED * batch_size if max_nodes is None else max_nodes)
         n, held = graph.n_nodes, np.bincount(self.seeds.numpy(), minlength=graph.n_nodes)
-        cluster = clusters(self.edges, ceil(max(n / most, self.count / batch_size)))
+        steps = ceil(max(n / most, self.count / batch_size))
+        cluster = clusters(self.edges, _MIXED * steps if steps > 1 else 1)
         # A load of one fills a batch. A cluster is cut where it passes a third, so batches come out even.
         order = np.argsort(cluster, kind="stable")
         load, starts = np.stack([held[order] / batch_size, np.full(n, 1 / most)]), _offsets(cluster)

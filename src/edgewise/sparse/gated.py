@@ -22,7 +22,7 @@ def pays(x: Tensor, grad: Tensor) -> bool:
     if not (AVX2 and len(x) >= _TALL and widths[0] >= _NARROWEST and max(widths) <= _WIDEST):
         return False
     some = grad.detach().numpy()[:: len(grad) // 32]
-    return np.count_nonzero(some != 0) < _DENSEST * some.size
+    return int(np.count_nonzero(some != 0)) < _DENSEST * some.size
 
 
 def cross_product(x: Tensor, grad: Tensor) -> Tensor:
@@ -52,8 +52,8 @@ def _skipping_zeros(lanes: int) -> Callable[..., None]:
                         total = full(lanes, x, 0) if block == start else load(lanes, out, c, column)
                         left = marks[c]
                         while left:
-                            i = block + np.int64(trailing_zeros(left))
-                            total += at(grad, (i, c)) * load(lanes, x, i, column)
+                            row = block + np.int64(trailing_zeros(left))
+                            total += at(grad, (row, c)) * load(lanes, x, row, column)
                             left &= left - np.uint64(1)
                         store(total, out, c, column)
 

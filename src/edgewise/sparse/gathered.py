@@ -24,7 +24,7 @@ class Gathered(Tensor):
 
     def __new__(cls, table: Tensor, rows: Tensor) -> "Gathered":
         self = Tensor._make_wrapper_subclass(
-            cls, (len(rows), table.shape[1]), dtype=table.dtype, device="cpu"
+            cls, (len(rows), table.shape[1]), dtype=table.dtype, device=table.device
         )
         self.table, self.rows, self.copy = table, rows.int(), None
         return self
@@ -48,7 +48,7 @@ class Gathered(Tensor):
     numpy, tolist, data_ptr, untyped_storage = map(
         _on_copy, ("numpy", "tolist", "data_ptr", "untyped_storage")
     )
-    __dlpack__, __deepcopy__, __reduce_ex__, __repr__ = map(
+    __dlpack__, __deepcopy__, __reduce_ex__, __repr__ = map(  # type: ignore[assignment]
         _on_copy, ("__dlpack__", "__deepcopy__", "__reduce_ex__", "__repr__")
     )
 

@@ -6,13 +6,13 @@ from torch import Tensor
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
-from edgewise.nn import GNN
+from edgewise.nn import GNN, LAYERS
 from edgewise.sampling import NeighborLoader, WalkLoader
 from edgewise.sampling.neighbors import ALL
+from edgewise.sampling.prefetch import prefetched
 from edgewise.settings import Settings
 from edgewise.tasks import networks, sizing
 from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import _with_fanout as with_fanout
 from edgewise.tasks.node.task import own_width
 
 
@@ -22,7 +22,14 @@ def checked(settings: Settings) -> Settings:
         raise InputError("A pair's ends may lie in two clusters. Use --sampler walks, or --fanout.")
     if not (settings.fanout or settings.sampler):
         return settings
-    return with_fanout(settings.replace(label_inputs=None)).replace(label_inputs=settings.label_inputs)
+    settings = sizing.with_fanout(settings.replace(label_inputs=None)).replace(
+        label_inputs=settings.label_inputs
+    )
+    if settings.fanout and settings.model in LAYERS and sizing.hops_of(settings, None) is None:
+        raise InputError(
+            f"This {settings.model} reaches further than sampled neighbours do. Use --sampler walks."
+        )
+    return settings
 
 
 def in_width(settings: Settings, schema: Schema) -> int:
@@ -58,6 +65,5 @@ def sampled(stack: GNN, graph: Graph, nodes: Tensor, settings: Settings, device:
         fanout = [0] * stack.depth if stack.reach == 0 else settings.fanout or [ALL] * stack.depth
         weighted = settings.sampler == "weighted"
         loader = NeighborLoader(graph, nodes, fanout, len(nodes), weighted=weighted, shuffle=False)
-    batch = next(iter(loader)).to(device)
-    z = stack(batch.x, batch.edges)
+    (z,) = (stack(batch.x, batch.edges) for batch in prefetched(loader, device, stack))
     return z if len(z) == len(nodes) else z[: len(nodes)]
