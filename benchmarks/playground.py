@@ -37,6 +37,13 @@ def first_update(page):
     return waited, seconds(page, "#train", "click", "#takeaway:not([hidden])")
 
 
+def skip(page, baseline):
+    """From a click on Skip, as soon as this baseline is training, until the scores."""
+    seconds(page, "#train", "click", "#status", "Epoch")
+    seconds(page, "#train", "click", "#status", f"baselines\n{baseline}")
+    return seconds(page, "#train", "click", "#takeaway:not([hidden])")
+
+
 def main():
     large = block_model(nodes=100_000, classes=8, degree=10)
     with serving(large, port=0) as address, sync_playwright() as playwright:
@@ -52,9 +59,13 @@ def main():
         times["first update"], times["stop"] = first_update(page)
         times["a node"] = seconds(page, "#find", "keydown", "#subject", "77777", "77777")
         times["its explanation"] = seconds(page, "[value=explanation]", "click", "[data-view=explanation]")
+        page.click("#more summary")
+        page.check("#set-baselines")
+        times |= {f"skip {baseline}": skip(page, baseline) for baseline in ("mlp", "trees")}
         print("100,000 nodes:", ", ".join(f"{name} {value:.2f} s" for name, value in times.items()))
 
         seconds(page, "#source", "change", "#change", "5,278", "cora")
+        page.uncheck("#set-baselines")  # they follow the first update, and are not timed
         first, *warm = (first_update(page)[0] for _ in range(6))
         print(f"Cora's first update: {first:.2f} s, then {median(warm):.2f} s (at most {max(warm):.2f} s)")
 

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import edgewise as ew
+from edgewise.tasks.run import BASELINE
 from playground.client import CLASSES, IDS, SOURCE, TARGET
 
 OFFLINE = (
@@ -72,6 +73,7 @@ def train(page, stop=False):
         first = picture(page, "embedding")
         eventually(page, lambda: picture(page, "embedding") != first)
         press(page, "Stop")
+        press(page, "Skip the baselines")
     number = start.value.json()["number"]
     page.wait_for_selector(f"#takeaway:not([hidden]) #download[href='/api/runs/{number}/model']")
     return number
@@ -95,12 +97,22 @@ def find(page, id):
     page.locator("#subject", has_text=re.compile(f" {re.escape(id)}$")).wait_for()
 
 
-def test_train_perturb_click_and_take_away(page, client):
+def test_train_perturb_click_and_take_away(page, client, monkeypatch):
+    from edgewise.playground.runs import Run
+
+    def until_skipped(run, doing, done, go_on=Run._go_on):
+        if doing.startswith(BASELINE):
+            run.skip.wait(PATIENCE / 1000)
+        go_on(run, doing, done)
+
+    monkeypatch.setattr(Run, "_go_on", until_skipped)
     choose(page, SOURCE, epochs=2000, patience=2000)
+    page.check("#set-baselines")
     page.select_option("#set-model", "gcn")
     page.check("#slow")
     stopped = train(page, stop=True)
-    assert "--stop-at" in page.inner_text("#command")
+    assert re.search(r"--stop-at \d+ .*--no-baselines", page.inner_text("#command"))
+    page.uncheck("#set-baselines")
 
     whole = picture(page, "graph")
     slider = page.locator("#percent").bounding_box()
@@ -148,6 +160,8 @@ def test_train_perturb_click_and_take_away(page, client):
     page.wait_for_selector("#change:text-is('120 edges')")
     assert page.input_value("#set-model") == "gcn"
     assert page.get_attribute("#download", "href") == f"/api/runs/{stopped}/model"
+    shorten = "async values => values.map((await import('/static/format.js')).brief)"
+    assert page.evaluate(shorten, [416374, 63769.2, 0, 1.23e-5]) == ["416K", "63,769", "0", "1.2e-5"]
 
 
 def test_edit_a_graph_and_a_molecule(page):

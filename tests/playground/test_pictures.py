@@ -1,6 +1,7 @@
 """What is drawn, and what the editor makes of a sketch."""
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from edgewise.graph.perturbation import perturb
 
 pytest.importorskip("edgewise.playground", exc_type=ImportError)
 from edgewise.playground import drawing, sketches
+from edgewise.playground.dataset import Dataset, Source
 from edgewise.playground.projection import Projection
 from edgewise.playground.sketches import Sketch
 
@@ -39,6 +41,21 @@ def test_a_large_graph_is_drawn_by_a_joined_sample(monkeypatch):
 def test_graphs_without_edges_have_a_layout(n):
     places = drawing.of_graph(ew.Graph(EdgeTable(np.zeros(0, int), np.zeros(0, int), n))).places
     assert np.isfinite(places).all() and len(np.unique(places, axis=0)) == n
+
+
+def test_nodes_are_named_apart_and_their_cells_are_exact():
+    edges = pl.DataFrame({"user": ["7", "007", "8"], "film": ["7", "9", "9"]})
+    users = pl.DataFrame({"user": ["7", "007", "8"], "spent": [1234567.89, 20.0, 0.5], "y": list("aba")})
+    graph = ew.read(edges, nodes={"user": users}, src="user=user", dst="film=film")
+    dataset = Dataset(Source(graph), graph, "y")
+    assert sorted(dataset.ids) == ["007", "8", "9", "film:7", "user:7"]
+    assert [dataset.find(f" {id} ") for id in dataset.ids] == [0, 1, 2, 3, 4]
+    with pytest.raises(ew.InputError, match="Several nodes are called '7'"):
+        dataset.find("7")
+    cells = [dataset.cells(dataset.find(id)) for id in ("user:7", "007")]
+    assert cells == [[("spent", "1234567.89")], [("spent", "20")]]
+    other = Dataset(Source(graph), graph, "spent")
+    assert 1234567.89 in other.describe()["labels"] and other.drawing is dataset.drawing
 
 
 def test_the_projection_is_pca_and_holds_still_when_the_axes_turn():

@@ -8,6 +8,7 @@ import torch
 import edgewise as ew
 from edgewise.cli import main
 from edgewise.graph.perturbation import perturb
+from edgewise.tasks.loop import watching
 from playground.client import IDS, SOURCE, TARGET
 
 
@@ -34,6 +35,27 @@ def test_the_command_repeats_a_run_that_was_perturbed_and_stopped(client, graph,
     assert again.predict(perturb(graph, -30, 3)).equals(predictions)
     classes = client.ask("data", {"source": SOURCE})["classes"]
     assert [classes[k] for k in run["frame"]["predicted"]] == predictions["prediction"].to_list()
+
+
+def test_a_skip_drops_every_baseline_and_leaves_the_model_as_it_was(graph):
+    from edgewise.playground.dataset import Dataset, Source
+    from edgewise.playground.runs import Run
+
+    settings, epochs = ew.Settings(model="gcn", epochs=3), []
+    run = Run(1, SOURCE, Dataset(Source("links.csv"), graph), settings, 0, False)
+
+    def skip_within_a_baseline(training):
+        epochs.append((training.settings.model, len(training.history)))
+        if epochs[-1] == ("mlp", 2):
+            run.skip.set()
+
+    with watching(skip_within_a_baseline):
+        run.fit()
+    summary, plain = run.summary(), ew.NodePredictor(TARGET, settings=settings, baselines=False).fit(graph)
+    assert epochs[-1] == ("mlp", 2) and summary["baselines"] == {} and not summary["verdict"]
+    assert summary["command"].endswith("--no-baselines") and run.model.settings == plain.settings
+    assert run.model.report.settings == plain.report.settings
+    assert run.model.predict(graph).equals(plain.predict(graph))
 
 
 def test_the_command_repeats_a_run_on_graphs(client, tmp_path):

@@ -111,6 +111,11 @@ def _add_runs(app: FastAPI, bench: Workbench) -> None:
         bench.run(number).stop.set()
         return JSONResponse({})
 
+    @app.post("/api/runs/{number}/skip")
+    def skip(number: int) -> Response:
+        bench.run(number).skip.set()
+        return JSONResponse({})
+
     @app.post("/api/runs/{number}/tsne")
     def tsne(number: int) -> Response:
         run = bench.run(number, done=True)

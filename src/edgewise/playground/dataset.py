@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, statistics
 from edgewise.graph.perturbation import perturb
+from edgewise.insight import subjects
 from edgewise.io.encoding import Target, known
 from edgewise.io.encoding.target import MAX_CLASSES
 from edgewise.io.inspection.targets import chosen
+from edgewise.io.tables.ids import spelled
 from edgewise.io.tables.kinds import kind_of, labels
 from edgewise.playground import drawing
 from edgewise.settings import ReadOptions
 from edgewise.tasks.graphs.predictor import graph_ids
-from edgewise.tasks.learned import node_ids
+from edgewise.tasks.learned import node_ids, whereabouts
 
 MOST_NODES, MOST_EDGE_ROWS = 2_000_000, 20_000_000
 COLOURS = 10
@@ -50,7 +53,8 @@ class Dataset:
                 "The playground predicts one column of the nodes or of the graphs. Give it as --target."
             )
         self.table = graph.table(self.task)
-        self.targets = [c.name for c in self.table if _predictable(c, c.name in asked.target)]
+        columns = (column for column in self.table if column.name != graph.reading.get("smiles"))
+        self.targets = [c.name for c in columns if _predictable(c, c.name in asked.target)]
         if not self.targets:
             raise InputError(
                 f"{graph.name} has no column with one class or number for each row. Give one with --nodes."
@@ -61,8 +65,16 @@ class Dataset:
         if self.target not in self.targets:
             raise unknown("target", self.target, self.targets)
         self.column = self.table[self.target]
-        self.ids = (graph_ids(graph) if self.task == "graph" else node_ids(graph)).cast(pl.String)
+        self._ids = graph_ids(graph) if self.task == "graph" else node_ids(graph)
+        self._where = whereabouts(graph) if self.task == "node" else []
         self.perturbed = lru_cache(2)(self._perturbed)
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        """As text. An id that several types of node share is `TYPE:ID`, as `explain` takes it."""
+        ids = spelled(self._ids)
+        full = pl.select(pl.concat_str(*self._where, ids, separator=":")).to_series()
+        return full.zip_with(ids.is_duplicated(), ids)
 
     @cached_property
     def classes(self) -> list[str] | None:
@@ -94,7 +106,7 @@ class Dataset:
         """Labels or predictions as the page takes them: numbers, or positions among `classes`."""
         if self.classes is None:
             numbers = column.cast(pl.Float64, strict=False)
-            return numbers.set(~numbers.is_finite(), None).round_sig_figs(6).to_list()
+            return numbers.set(~numbers.is_finite(), None).to_list()
         places = pl.Series(range(len(self.classes)))
         return labels(column).replace_strict(self.classes, places, default=None).to_list()
 
@@ -107,9 +119,7 @@ class Dataset:
         }
 
     def find(self, id: str) -> int:
-        if (row := self.ids.index_of(id.strip())) is None:
-            raise InputError(f"No {self.task} has the id {id!r}.")
-        return row
+        return subjects.find(self.task, self._ids, id.strip(), self._where)
 
     def checked(self, row: int, task: str | None = None) -> int:
         if task not in (None, self.task) or not 0 <= row < len(self.ids):
@@ -118,15 +128,11 @@ class Dataset:
 
     def cells(self, row: int, most: int = 12) -> list[tuple[str, str]]:
         """The first columns of a row, as text."""
-        cells = self.table.drop(self.target)[row, :most].iter_rows(named=True)
+        cells = self.table.drop(self.target)[row, :most]
+        cells = cells.with_columns(cs.float().cast(pl.String).str.strip_suffix(".0"))
         return [
-            (
-                name,
-                f"{value:.6g}"
-                if isinstance(value, float)
-                else str(value).removesuffix(" 00:00:00")[:_LONGEST_TEXT],
-            )
-            for name, value in next(cells, {}).items()
+            (name, str(value).removesuffix(" 00:00:00")[:_LONGEST_TEXT])
+            for name, value in next(cells.iter_rows(named=True), {}).items()
             if value is not None
         ]
 

@@ -50,6 +50,7 @@ class Drawing:
         return ends | {"count": adjacency(changed).nnz // 2, "step": step}
 
 
+@lru_cache(2)  # a layout is random, and must hold still when another column is chosen
 def of_graph(graph: Graph) -> Drawing:
     nodes = np.arange(graph.n_nodes) if graph.n_nodes <= MOST_ROWS else _balls(adjacency(graph))
     example = nodes[np.abs(np.diff(adjacency(graph).indptr)[nodes] - _LEGIBLE_DEGREE).argmin()]

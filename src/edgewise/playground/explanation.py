@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from edgewise.graph import Graph
 from edgewise.insight import explain
 from edgewise.playground.runs import Run
-from edgewise.tasks.learned import node_ids, node_types, whereabouts
+from edgewise.tasks.learned import node_ids, node_types
 
 _COLUMNS = 5
 
@@ -18,13 +18,12 @@ _COLUMNS = 5
 @lru_cache(4)
 def explained(run: Run, node: int) -> tuple[csr_array, dict[str, Any]]:
     """The effect of each edge, in both directions, and then the columns that mattered most."""
-    graph, ids = run.graph, run.dataset.ids
-    shared = (ids == ids[node]).sum() > 1
-    name = ":".join(str(column[node]) for column in (*whereabouts(graph) * shared, ids))
-    explanation = explain(run.model, graph, node=name)
+    graph = run.graph
+    explanation = explain(run.model, graph, node=run.dataset.ids[node])
     src, dst = (_positions(graph, node, explanation.edges, end) for end in explanation.edges.columns[:2])
     effects = csr_array((explanation.edges["effect"].to_numpy(), (src, dst)), shape=(graph.n_nodes,) * 2)
     columns = explanation.columns.select("column", "effect").head(_COLUMNS).rows()
+    columns.sort(key=lambda column: -abs(column[1]))
     return effects + effects.T, {"columns": columns, "notes": explanation.notes}
 
 

@@ -23,23 +23,28 @@ from edgewise.tasks import metrics, sizing
 from edgewise.tasks.estimator import estimator_of
 from edgewise.tasks.loop import Training, watching
 from edgewise.tasks.report import is_share
+from edgewise.tasks.run import BASELINE, BaselinesSkippedError
 
 _FRAME_SECONDS, _SLOW_EPOCH_SECONDS = 0.08, 0.025
 _WORK_PER_FRAME = 4  # so that watching adds at most a quarter to a long fit
+_UNEVEN = "The model was stopped early, and the baselines were not."
 
 
 class Run:
-    """`state` goes from `training` through `scoring` to `done`, or to `failed`."""
+    """`state` goes from `training` through `scoring` to `done`, or to `failed`.
+
+    `stop` ends the model's training, `skip` drops the baselines, and `abandon` gives the run up.
+    """
 
     def __init__(
         self, number: int, name: str, dataset: Dataset, settings: Settings, percent: int, slow: bool
     ) -> None:
         self.number, self.name, self.dataset = number, name, dataset
         self.settings, self.percent, self.slow = settings, percent, slow
-        self.state, self.error = "training", ""
+        self.state, self.doing, self.error = "training", "", ""
         self.model = estimator_of(dataset.task)(dataset.target, settings=settings, progress=self._go_on)
         self.graph: Graph = dataset.perturbed(percent, settings.seed)
-        self.stop, self.abandon = threading.Event(), threading.Event()
+        self.stop, self.skip, self.abandon = threading.Event(), threading.Event(), threading.Event()
         self._training: Any = None
         self._facts: dict[str, Any] = {}
         self._history: list[list[float | None]] = []
@@ -67,7 +72,7 @@ class Run:
         state = self.state
         values = {"number": self.number, "source": self.name, "target": self.dataset.target, "state": state}
         values |= {"percent": self.percent, "settings": self.settings.to_dict(), "error": self.error}
-        values |= self._facts | {"epoch": len(self._history)}
+        values |= self._facts | {"epoch": len(self._history), "doing": self.doing}
         if state == "done":
             report = self.model.report
             values |= {
@@ -75,9 +80,9 @@ class Run:
                 "test": report.test.get(report.metric),
                 "baselines": {name: scores.get(report.metric) for name, scores in report.baselines.items()},
                 "command": self._command,
+                "notes": report.notes + [_UNEVEN] * bool(self.settings.stop_at and report.baselines),
                 **{
-                    name: getattr(report, name)
-                    for name in ("uncertainty", "graph_helped", "verdict", "notes", "rows")
+                    name: getattr(report, name) for name in ("uncertainty", "graph_helped", "verdict", "rows")
                 },
             }
         return values
@@ -105,6 +110,11 @@ class Run:
     def _go_on(self, doing: str, done: float) -> None:
         if self.abandon.is_set():
             raise EdgewiseError("The playground was closed.")
+        if doing.startswith(BASELINE):
+            self.doing = doing.removeprefix(BASELINE)
+            if self.skip.is_set():
+                self.settings = self.settings.replace(baselines=False)
+                raise BaselinesSkippedError
 
     def _after_epoch(self, training: Any) -> None:
         objective = training.lesson.objective
@@ -145,6 +155,7 @@ class Run:
         # A fit that chose to train on samples did so by the free memory, which may differ next time.
         sized = self.dataset.task == "node" and sizing.is_sampled(training.settings)
         exact = Settings().replace(**self.model.report.settings) if sized else self.settings
+        self.model.settings = self.settings  # with a stop or a skip, as the command's model has them
         self._command = command(self.dataset, exact, self.percent)
         self._parts = dict(zip(("training", "validation"), lesson.fold, strict=True))
         self._facts = self._facts | {"best_epoch": training.best_epoch, "attends": bool(self.attention)}

@@ -7,6 +7,11 @@ const AXIS = { gridcolor: "#eef0f5", zeroline: false, fixedrange: true, nticks: 
 
 export const runColour = (run) => PALETTE[(run.number - 1) % PALETTE.length];
 
+// A card also changes its size without the window, when the scores beside it gain a note.
+for (const chart of document.querySelectorAll(".chart")) {
+  new ResizeObserver(() => chart.data && !chart.hidden && Plotly.Plots.resize(chart)).observe(chart);
+}
+
 function plot(id, traces, xaxis, yaxis, more = {}) {
   const layout = {
     margin: { l: id === "loss" ? 40 : 60, r: 18, t: 2, b: 26 },
@@ -18,7 +23,7 @@ function plot(id, traces, xaxis, yaxis, more = {}) {
     ...more,
   };
   $(id).hidden = !traces.length;
-  if (traces.length) Plotly.react($(id), traces, layout, { displayModeBar: false, responsive: true });
+  if (traces.length) Plotly.react($(id), traces, layout, { displayModeBar: false });
 }
 
 function curve(run, column, name, color, width = 2) {

@@ -1,7 +1,7 @@
 // One graph of a collection: edit it, and the model predicts again.
 
 import { coalesced, post } from "./api.js";
-import { $, cells, dot, fill, h, titled } from "./dom.js";
+import { $, cells, dot, fill, h, showProblem, titled } from "./dom.js";
 import { labelText } from "./format.js";
 import { prediction } from "./prediction.js";
 import { Sketch } from "./sketch.js";
@@ -39,6 +39,7 @@ export class Editor {
     const { data, original } = this;
     this.sketch = new Sketch(original);
     const typed = async ({ target }) => {
+      showProblem("");
       this.sketch = new Sketch(await post("graph", { ...this.asked, smiles: target.value }));
       this.#changed();
     };

@@ -87,9 +87,9 @@ function inspect() {
 
 async function train() {
   showProblem("");
-  $("train").disabled = true;
+  $("train").disabled = true; // until the run moves on
   const live = state.runs.find(isLive);
-  if (live) return post(`runs/${live.number}/stop`);
+  if (live) return post(`runs/${live.number}/${live.state === "training" ? "stop" : "skip"}`);
   try {
     const started = await post("runs", { ...named(), percent: change().percent, settings: controls.settings, slow: $("slow").checked });
     state.run = { ...started, history: [] };
@@ -111,7 +111,7 @@ async function follow(run) {
     const before = run.state;
     await update(run);
     if (run.state !== before) showAll();
-    else if (run === state.run && run.state === "training") showProgress();
+    else if (run === state.run) (run.state === "training" ? showProgress : showStatus)(run);
     await new Promise((resolve) => setTimeout(resolve, run.epoch ? POLL_MS : POLL_MS / 3));
   }
   if (run.error) showProblem(run.error);
@@ -144,8 +144,9 @@ function showComparison() {
 function showAll() {
   if (!state.data) return;
   const live = state.runs.find(isLive);
-  fill($("train"), live ? "Stop" : "Train").classList.toggle("stop", Boolean(live));
-  $("train").disabled = live?.state === "scoring";
+  const skippable = live?.state === "scoring" && live.settings.baselines !== false;
+  fill($("train"), skippable ? "Skip the baselines" : live ? "Stop" : "Train").classList.toggle("stop", Boolean(live));
+  $("train").disabled = live?.state === "scoring" && !skippable;
   showProgress();
   showScores(state.run);
   showRuns(state.runs, state.run, (run) => open(run.source, run.target, run));

@@ -13,5 +13,7 @@ export function prediction(data, answer, before = null, most = 3) {
     const options = { main: place === answer.prediction, mark: earlier.get(place) };
     return bar(labelText(data, place), share, percent(share), colourOf(data, place), options);
   });
-  return h("div", { id: "prediction" }, bars);
+  const why = `It predicts ${labelText(data, answer.prediction)}: the threshold is chosen on validation rows, and is not 50%.`;
+  const surprising = answer.probabilities[0][0] !== answer.prediction;
+  return h("div", { id: "prediction" }, bars, surprising && h("p", { class: "aside" }, why));
 }

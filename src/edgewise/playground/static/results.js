@@ -13,7 +13,7 @@ export function showStatus(run) {
   const validation = (value) => (value == null ? "" : `\nValidation ${run.metric} ${score(run, value)}`);
   const texts = {
     training: () => (run.epoch ? `Epoch ${count(run.epoch)} of ${count(run.epochs)}${validation(run.history.at(-1)?.[2])}` : "Starting…"),
-    scoring: () => "Scoring it beside the baselines…",
+    scoring: () => (run.doing ? `Training the baselines\n${run.doing}` : "Scoring…"),
     done: () => `Kept epoch ${count(run.best_epoch)} of ${count(run.epoch)}${validation(run.validation)}`,
     failed: () => "The run failed.",
   };
@@ -24,7 +24,7 @@ export function showStatus(run) {
 export function showScores(run) {
   const done = run?.state === "done";
   fill($("metric"), done && `test ${run.metric}, ${count(run.rows.test)} rows`);
-  fill($("scores"), done ? scores(run) : empty(run?.error || "A finished run is scored beside models that read no edge."));
+  fill($("scores"), done ? scores(run) : empty(run?.error || "A finished run is scored beside simple baselines, such as a model that reads no edge."));
   $("takeaway").hidden = !done;
   if (!done) return;
   fill($("command"), run.command ?? "This data is in memory, so no command can name it.");
@@ -38,7 +38,7 @@ function scores(run) {
   const tone = { true: "helped", false: "hurt" }[run.graph_helped] ?? "";
   return [
     lines.map(([name, value], k) => bar(name, value / whole, score(run, value), k ? "#b4bbcd" : ACCENT, { main: !k })),
-    h("p", { class: `verdict ${tone}` }, run.verdict || "To find out, switch on Baselines under More settings."),
+    h("p", { class: `verdict ${tone}` }, run.verdict || "No baseline was trained. To find out, train with Baselines on, under More settings."),
     run.notes.map((note) => h("p", { class: "aside" }, note)),
   ];
 }
