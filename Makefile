@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --no-compile --disable-pip-versio
 # Without cached bytecode, every process would compile torch's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench bench-tasks
+.PHONY: demo test docs bench bench-tasks
 
 demo: .venv/runs
 	$(BIN)/edgewise fit node digits --budget 15 -o demo/digits.ew --predictions demo/predictions.csv
@@ -18,7 +18,12 @@ test: .venv/tests
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+	$(BIN)/mkdocs build --quiet
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+docs: .venv/tests
+	$(BIN)/mkdocs build
+	@echo "Open site/index.html."
 
 # DGL has no wheel for a current torch, so it gets an environment of its own if micromamba is at hand.
 bench: .venv/tests

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from edgewise import io, nn, sampling, studies
     from edgewise.errors import EdgewiseError, InputError
     from edgewise.graph import Graph, Split, batch
+    from edgewise.insight import explain, write_report
     from edgewise.io import read
     from edgewise.settings import Settings
     from edgewise.sparse import Edges
@@ -14,9 +15,13 @@ if TYPE_CHECKING:
         Clusterer,
         EdgePredictor,
         Embedder,
+        Forecaster,
+        GraphGenerator,
         GraphPredictor,
         LinkPredictor,
         NodePredictor,
+        Simulator,
+        Solver,
         load,
     )
 
@@ -27,20 +32,26 @@ __all__ = [
     "Edges",
     "EdgewiseError",
     "Embedder",
+    "Forecaster",
     "Graph",
+    "GraphGenerator",
     "GraphPredictor",
     "InputError",
     "LinkPredictor",
     "NodePredictor",
     "Settings",
+    "Simulator",
+    "Solver",
     "Split",
     "batch",
+    "explain",
     "io",
     "load",
     "nn",
     "read",
     "sampling",
     "studies",
+    "write_report",
 ]
 
 # Names load on first use, so that `edgewise --help` does not wait for torch.
@@ -59,9 +70,14 @@ _EXPORTS = {
         "LinkPredictor",
         "GraphPredictor",
         "NodePredictor",
+        "Forecaster",
+        "Simulator",
+        "GraphGenerator",
+        "Solver",
         "load",
     ),
     "studies": (),
+    "insight": ("explain", "write_report"),
 }
 
 

@@ -7,7 +7,20 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from edgewise import __version__
-from edgewise.cli import doctor, embed, fit, inspect, study, use
+from edgewise.cli import (
+    convert,
+    doctor,
+    embed,
+    explain,
+    fit,
+    generate,
+    inspect,
+    play,
+    simulate,
+    solve,
+    study,
+    use,
+)
 from edgewise.errors import EdgewiseError, EdgewiseWarning
 
 app = App(
@@ -18,7 +31,10 @@ app = App(
     help_format="markdown",
     suppress_keyboard_interrupt=False,
 )
-for command in inspect.inspect, fit.app, use.predict, use.evaluate, embed.embed, study.app, doctor.doctor:
+for command in (
+    *(inspect.inspect, convert.convert, fit.app, use.predict, use.evaluate, explain.explain, embed.embed),
+    *(study.app, play.play, simulate.simulate, generate.generate, solve.solve, doctor.doctor),
+):
     app.command(command)
 
 

@@ -122,9 +122,9 @@ class Contest(Runner[Candidate]):
         # Without a budget to share, the model goes first: whoever watches sees it learn at once.
         early, part = settings.model != "auto" and not settings.budget, 0.15 * settings.baselines
         candidates = self._candidates({}, end, within(progress, 0, 1 - part)) if early else []
-        span = (1 - part, 1) if early else (0, part)
+        of_baselines = within(progress, (1 - part) * early, 1 if early else part, BASELINE)
         try:
-            groups = self._baselines(seconds, within(progress, *span, BASELINE)) if settings.baselines else {}
+            groups = self._baselines(seconds, of_baselines) if settings.baselines else {}
         except BaselinesSkippedError:
             groups, self.settings = {}, settings.replace(baselines=False)
         self.hurried = not all(candidate.finished for candidate in groups.get(NO_GRAPH, ()))
