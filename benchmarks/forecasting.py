@@ -14,19 +14,20 @@ from harness import KEEP_PAGES, figure, run, table
 
 DATA = Path(os.environ.get("EDGEWISE_DATA", "."), "temporal").absolute()
 LOS_LOOP = {"graph": str(DATA / "los_loop/los_adj.csv"), "series": str(DATA / "los_loop/los_speed.csv")}
-ACCURACY = {  # the files, the horizon and the target
-    "los-loop": (LOS_LOOP, 3, "5.09"),
-    "chickenpox": (dict.fromkeys(LOS_LOOP, DATA / "chickenpox/chickenpox.json"), 1, ""),
+ACCURACY = {  # the files, the settings and the target
+    "los-loop": (LOS_LOOP, {"horizon": 3}, "5.09"),
+    "los-loop without seasons": (LOS_LOOP, {"horizon": 3, "season": 1}, "5.09"),
+    "chickenpox": (dict.fromkeys(LOS_LOOP, DATA / "chickenpox/chickenpox.json"), {}, ""),
 }
 PYG_MODES = [f"{layout}{how}" for layout in ("edge list", "CSR", "dense") for how in ("", ", compiled")]
 
 
 def accuracy(words, runs):
-    for name, (files, horizon, target) in ACCURACY.items():
+    for name, (files, settings, target) in ACCURACY.items():
         for model in "auto", "tcn", "gru":
             if all(word in f"accuracy {name} {model}" for word in words):
                 began = time.process_time()
-                forecaster = ew.Forecaster(model, horizon=horizon, runs=runs, baselines=model == "auto")
+                forecaster = ew.Forecaster(model, runs=runs, baselines=model == "auto", **settings)
                 report = forecaster.fit(**files).report
                 print(report, file=sys.stderr)
                 each = ", ".join(f"{scores['rmse']:.3f}" for scores in report.runs)

@@ -88,7 +88,11 @@ def simulate(
         from edgewise.tasks.simulate.animation import check_animation
 
         check_animation(animation)
-    source: Any = springs(particles or 20, radius=settings.radius, seed=settings.seed) if built_in else data
+    source: Any = (
+        springs(20 if particles is None else particles, radius=settings.radius, seed=settings.seed)
+        if built_in
+        else data
+    )
     if save_data:
         return _save_tables(source, save_data)
     if is_saved:

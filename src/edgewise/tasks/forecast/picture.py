@@ -42,7 +42,9 @@ def draw(
     times = series.timeline.times(np.arange(length + horizon)).to_numpy()
     with rc_context(STYLE):
         figure = Figure((11, 5.8), layout="constrained")
-        mosaic: Any = [[node, *["errors"] * bool(len(test))] for node in chosen]
+        right = ["errors", "errors", "key"] if len(test) else []
+        left = [list(chosen)[min(k, len(chosen) - 1)] for k in range(3)]
+        mosaic: Any = [[node, *right[k : k + 1]] for k, node in enumerate(left)]
         axes: Any = figure.subplot_mosaic(mosaic, width_ratios=[3, 1][: len(mosaic[0])])
         for node, name in chosen.items():
             each = axes[node]
@@ -66,22 +68,25 @@ def draw(
         each.set_xlabel("step" if series.timeline.unit == "row" else series.timeline.name[:40])
         figure.legend(*each.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
         if len(test):
-            _by_step(axes["errors"], {"model": problem.errors(model, test), **problem.baselines(twin)})
+            _by_step(
+                axes["errors"], axes["key"], {"model": problem.errors(model, test), **problem.baselines(twin)}
+            )
         figure.suptitle(series.title[:80], x=0.01, ha="left", weight="bold")
         save(figure, path)
 
 
-def _by_step(axes: Any, errors: dict[str, Errors]) -> None:
+def _by_step(axes: Any, key: Any, errors: dict[str, Errors]) -> None:
     """A baseline that is far worse than the rest is only named, so that it does not flatten them."""
     usual = np.median([each.rmse for each in errors.values()])
     for k, (name, each) in enumerate(errors.items()):
         values, label = each.by_step(), f"{name}: {each.rmse:.4g}"
         if k and each.rmse > 1.6 * usual:
-            axes.plot([], [], " ", label=label)
+            axes.plot([], [], " ", label=f"{label} (not drawn)")
             continue
         style = {"color": COLORS[k], "linewidth": 1.2 if k else 2.4, "marker": "o" * (len(values) <= 12)}
         axes.plot(np.arange(len(values)) + 1, values, markersize=4, label=label, **style)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(title="RMSE on the unseen steps", xlabel="steps ahead")
     axes.grid(axis="y", color="0.92")
-    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(0, -0.12))
+    key.legend(*axes.get_legend_handles_labels(), frameon=False, loc="upper left")
+    key.set_axis_off()
