@@ -27,14 +27,14 @@ def pairs(graph):
 
 def test_a_large_graph_is_drawn_by_a_joined_sample(monkeypatch):
     monkeypatch.setattr(drawing, "MOST_ROWS", 700)
-    graph = block_model(nodes=20_000, features=1)
+    graph = block_model(nodes=5_000, features=1)
     drawn, fewer = drawing.of_graph(graph), perturb(graph, -50)
     edges = drawn.edges(graph, fewer)
     kept, removed = (
         {frozenset(drawn.nodes[ends].tolist()) for ends in edges[k]} for k in ("kept", "removed")
     )
     assert len(drawn.nodes) == 700 and np.abs(drawn.places).max() == 1 and len(kept | removed) > 600
-    assert kept <= pairs(fewer) and removed <= pairs(graph) - pairs(fewer) and edges["count"] == 20_000
+    assert kept <= pairs(fewer) and removed <= pairs(graph) - pairs(fewer) and edges["count"] == 5_000
 
 
 @pytest.mark.parametrize("n", [1, 2, 101, 601])
