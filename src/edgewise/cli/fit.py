@@ -76,6 +76,10 @@ def command(task: str) -> Any:
 
         if predictions:
             check_output(predictions)
+        if report:
+            from edgewise.insight import check_report
+
+            check_report(report)
         columns = {"target": target[0] if len(target) == 1 else target} if target else {}
         if output and not checkpoints and not settings.ray:
             checkpoints = output.with_name(f"{output.name}.checkpoints")
