@@ -19,7 +19,7 @@ from edgewise.studies.lab import grid
 from edgewise.studies.page import png
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-SETS = "cora citeseer pubmed"
+SETS = "cora citeseer"
 ATTENTION = "perturb cora --percent 0,100 --repeats 5 --epochs 200 --detail --model"
 RUNS = {
     "detail": f"perturb {SETS} --percent=-80,-40,-20,-10,-5,0,5,10,20,40,80 --repeats 8 --detail",
