@@ -138,3 +138,9 @@ def test_graphs_of_a_collection_can_be_studied():
 def test_what_cannot_be_studied_is_refused_before_any_training(study, arguments, message):
     with pytest.raises(ew.InputError, match=message):
         getattr(ew.studies, study)(planted(), **QUICK | arguments, progress=pytest.fail)
+
+
+def test_one_setting_alone_is_a_paired_comparison():
+    study = ew.studies.design(planted(), {"model": ["mlp", "gcn"]}, 2, **QUICK)
+    blind, gcn = study.results["accuracy"].to_numpy().reshape(2, 2)
+    assert f"mlp {Estimate.of(blind - gcn).effect(True)}" in study.findings[-1]

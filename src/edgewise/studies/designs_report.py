@@ -51,7 +51,7 @@ class _Effects:
         """The weights of one value's mean, with every other setting spread evenly."""
         parts = [np.full(len(levels), 1 / len(levels)) for levels in self.levels]
         parts[setting] = np.equal(self.levels[setting], level)
-        return np.concatenate(parts)
+        return np.concatenate(parts, dtype=float)
 
     def mean(self, setting: int, level: int) -> Estimate:
         return contrast(self.x, self.scores, self.at(setting, level), self.complete)
