@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edgewise.errors import InputError
@@ -14,7 +15,7 @@ from edgewise.errors import InputError
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` once the block succeeds."""
     target = Path(path).resolve()
-    scratch = target.with_name(f".{secrets.token_hex(6)}{''.join(Path(path).suffixes[-2:])}")
+    scratch = target.with_name(f"{_mark(target)}{secrets.token_hex(6)}{''.join(Path(path).suffixes[-2:])}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -28,3 +29,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def clear_leftovers(path: Path) -> None:
+    """Remove the scratch files of killed writers of `path`. Nobody may be writing it now."""
+    target = path.resolve()
+    with suppress(OSError):
+        for scratch in target.parent.glob(f"{_mark(target)}*"):
+            scratch.unlink()
+
+
+def _mark(target: Path) -> str:
+    """Not its name, which may be as long as a name can be."""
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}-"

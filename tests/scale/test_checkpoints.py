@@ -2,8 +2,10 @@
 
 import errno
 import shutil
+from functools import partial
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -11,9 +13,11 @@ from polars.testing import assert_frame_equal
 
 import edgewise as ew
 from edgewise.cli import main
+from edgewise.files import replacing
+from edgewise.progress import silent
 from edgewise.sparse import jit
 from edgewise.tasks import checkpoint
-from edgewise.tasks.loop import watching
+from edgewise.tasks.loop import Randomness, Training, watching
 
 SAMPLES = Path(__file__).parents[2] / "examples" / "data"
 RELEASED = Path(__file__).parents[1] / "released" / "checkpoint-1"
@@ -100,6 +104,37 @@ def test_another_fit_neither_takes_nor_replaces_a_checkpoint(tmp_path):
     assert (len(epochs), path.read_bytes()) == (8, saved)
 
 
+def test_a_fit_that_ignores_another_column_starts_afresh(tmp_path):
+    def epochs(ignore):
+        graph, trained = ew.read(SAMPLES / BANK[0], **BANK[1], ignore=[ignore]), []
+        with watching(trained.append):
+            ew.NodePredictor("segment", "gcn", **SMALL | {"epochs": 2}, checkpoints=tmp_path).fit(graph)
+        return len(trained)
+
+    assert [epochs(ignore) for ignore in ("age", "balance", "age")] == [2, 2, 0]
+
+
+def test_a_layer_of_ones_own_is_told_apart_by_the_settings_that_it_reads():
+    def closure(how):
+        return lambda in_dim, out_dim: ew.nn.SAGE(in_dim, out_dim, aggregation=how)
+
+    for make in closure, lambda how: partial(ew.nn.SAGE, aggregation=how):
+        first, second, again = (checkpoint.source_digest(make(how)) for how in ("sum", "max", "sum"))
+        assert first == again != second
+
+
+def test_a_resumed_training_reads_the_clock_as_often_as_it_first_did(tmp_path):
+    def readings():
+        settings = ew.Settings(epochs=3, lr=0.1, optimizer="sgd", weight_decay=0.0, budget=1000)
+        net, kept = ew.nn.GNN("mlp", 1, 1, 1), checkpoint.Checkpoint(tmp_path, str, None)
+        lesson = SimpleNamespace(losses=lambda: [next(net.parameters()).sum()], validate=lambda: None)
+        with kept.keeping(settings):
+            Training(net, lesson, settings, Randomness(0)).run(silent)
+        return kept.log.given["clock"]
+
+    assert readings() == readings()
+
+
 @pytest.mark.parametrize("harm", [lambda data: data[:-9], lambda data: data[:-9] + bytes(range(9))])
 def test_a_damaged_checkpoint_is_refused(tmp_path, harm):
     path = interrupt("whole", tmp_path)
@@ -127,6 +162,8 @@ def test_the_command_goes_on_by_itself_and_leaves_only_the_model(tmp_path, capsy
     command += ["--model", "gcn", "--epochs", "8", "--no-baselines", "-o", str(tmp_path / "m.ew")]
     with stopping(4):
         assert main(command) == 130
+    killed_writer = replacing(next((tmp_path / "m.ew.checkpoints").iterdir()))
+    killed_writer.__enter__().touch()
     assert main(command) == 0
     assert "Going on from the checkpoint" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["m.ew"]

@@ -25,7 +25,10 @@ def fingerprint(graph: Graph | None, *more: Any) -> str:
 
 def _values(graph: Graph) -> list[Any]:
     rows = graph.rows
+    # An ignored column stays in its table, and one of numbers looks the same when it holds categories.
+    roles = {name: sorted(graph.reading.get(name, ())) for name in ("ignore", "column_kinds")}
     return [
+        *[roles] * any(roles.values()),
         *(getattr(rows, name) for name in ROW_FIELDS),
         *(rows.n_nodes, rows.kinds, graph.x, graph.ids, graph.columns, graph.graph_columns, graph.offsets),
         *(graph.directed, dict(graph.types), graph.target, *(part for s in graph.splits for part in s)),
@@ -41,8 +44,8 @@ def _pieces(value: Any) -> Iterator[Any]:
     elif isinstance(value, np.ndarray):
         yield repr(value.shape).encode()
         for start in range(0, len(value), _ROWS):
-            part = value[start : start + _ROWS]
-            yield np.ascontiguousarray(part, np.int64 if part.dtype.kind in "iuMm" else None)
+            kind = np.int64 if value.dtype.kind in "iuMm" else None
+            yield np.ascontiguousarray(value[start : start + _ROWS], kind)
     elif hasattr(value, "to_frame"):
         yield from _pieces(value.to_frame())
     elif hasattr(value, "iter_slices"):

@@ -8,10 +8,12 @@ import hashlib
 import inspect
 import json
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from numbers import Number
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -20,6 +22,7 @@ import cloudpickle
 import torch
 
 from edgewise.errors import InputError
+from edgewise.files import clear_leftovers
 from edgewise.settings import Settings
 from edgewise.tasks import circumstances, model_file, ranks
 from edgewise.tasks.loop import Training, watching
@@ -55,6 +58,11 @@ class Checkpoint:
             yield
 
     def _read(self) -> dict[str, list[float]]:
+        if not ranks.unanimous(bool(self.written)):
+            raise InputError(
+                f"Only some ranks find this fit's checkpoint in {self.folder}. Put that folder on storage "
+                "that all of them share, or remove it to start afresh."
+            )
         if not self.written:
             return {}
         logging.getLogger("edgewise.checkpoint").info("Going on from the checkpoint in %s.", self.folder)
@@ -71,8 +79,14 @@ class Checkpoint:
         settings = training.settings
         self.names[training] = name = f"{self.begun} {digest([settings.of_model(), settings.seed])}"
         self.begun += 1
-        if name in self.states:
+        if name not in self.states:
+            return
+        try:
             training.recall(self.states[name])
+        except RuntimeError as error:
+            raise InputError(
+                f"The network has changed since {self.path} was written. Remove that file to start afresh."
+            ) from error
 
     def _passed(self, training: Training) -> None:
         if ranks.place()[0] or training not in self.names:
@@ -92,6 +106,7 @@ class Checkpoint:
 
 def discard(path: Path) -> None:
     """Remove a checkpoint, and its folder if nothing else is in it."""
+    clear_leftovers(path)
     with suppress(OSError):
         path.unlink()
         path.parent.rmdir()
@@ -102,15 +117,32 @@ def digest(value: Any) -> str:
 
 
 def source_digest(layer: Any) -> str:
-    """A digest of a layer of the user's own, which changes when they edit it."""
+    """A digest of a layer of the user's own, which changes when they edit it or a setting that it reads."""
+    if isinstance(layer, partial):
+        return digest([source_digest(layer.func), _plain(dict(enumerate(layer.args)) | layer.keywords)])
     try:
-        return digest(inspect.getsource(layer))
-    except (OSError, TypeError):  # typed at a prompt, or a partial
+        source = inspect.getsource(layer)
+    except (OSError, TypeError):  # typed at a prompt
         return digest(cloudpickle.dumps(layer).hex())
+    functions = filter(inspect.isfunction, vars(layer).values() if inspect.isclass(layer) else [layer])
+    read = []
+    for function in functions:
+        with suppress(ValueError):  # it names a variable that is not set yet
+            outer = inspect.getclosurevars(function)
+            defaults = dict(enumerate(function.__defaults__ or ())) | (function.__kwdefaults__ or {})
+            read.append(_plain({**outer.globals, **outer.nonlocals, **defaults}))
+    return digest([source, read])
+
+
+def _plain(values: dict[Any, Any]) -> list[str]:
+    """Numbers and text, and the names of classes and functions. Other objects differ between processes."""
+    kinds = (Number, str, tuple, dict)
+    shown = {name: v if isinstance(v, kinds) else getattr(v, "__name__", None) for name, v in values.items()}
+    return sorted(re.sub(" at 0x\\w+", "", f"{name}={value!r}") for name, value in shown.items())
 
 
 def _checksum(tensors: Tensors) -> str:
     total = hashlib.sha256()
     for name in sorted(tensors):
-        total.update(tensors[name].cpu().contiguous().view(-1).view(torch.uint8).numpy())
+        total.update(tensors[name].cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return total.hexdigest()

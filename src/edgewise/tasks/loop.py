@@ -129,9 +129,11 @@ class Training:
     def run(self, progress: Progress) -> Settings:
         """Train to the end or for the budget, and keep the best epoch. Gives the settings that repeat it."""
         deadline = circumstances.clock() + (self.settings.budget or math.inf)
-        while not self.finished and (not self.history or circumstances.clock() < deadline):
+        while not self.finished:
             self.step()
             progress(f"{self.settings.model}, epoch {len(self.history)}", len(self.history) / self.epochs)
+            if not self.finished and circumstances.clock() >= deadline:
+                break
         cut = {} if self.finished else {"stop_at": len(self.history)}
         self.result()
         return self.settings.replace(budget=None, **cut)

@@ -47,6 +47,16 @@ def agreed(*values: float) -> list[float]:
     return sent.tolist()
 
 
+def unanimous(answer: bool) -> bool:
+    """Whether every rank gives this answer."""
+    return int(total(torch.tensor(int(answer)))) in (0, place()[1])
+
+
+def on_this_machine() -> int:
+    """How many of the ranks share this one's memory."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if place()[1] > 1 else 1
+
+
 def total(values: Tensor) -> Tensor:
     """The sum over the ranks, in place."""
     if place()[1] > 1:

@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 import edgewise as ew
 from edgewise.cli import main
 from edgewise.errors import InputError
+from edgewise.files import replacing
 from edgewise.graph import EdgeTable, Split
 from edgewise.graph.parts import is_mapped
 from edgewise.io.store import files, folder
@@ -283,7 +284,10 @@ def test_a_failed_write_harms_nothing(store, monkeypatch):
     with pytest.raises(InputError, match="unfinished"):
         ew.read(store.with_name("killed-new"))
     for killed in store.parent.glob("killed-*"):
+        (half_written := (writer := replacing(killed / folder.MANIFEST)).__enter__()).touch()
         assert ew.io.convert([(0, 1)], killed).n_nodes == 2 and len([*killed.glob("*/rows_src.npy")]) == 1
+        assert not half_written.exists()
+        writer.gen.close()
 
 
 def test_only_a_store_is_replaced(store):

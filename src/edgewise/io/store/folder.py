@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
 from edgewise.errors import InputError
-from edgewise.files import replacing
+from edgewise.files import clear_leftovers, replacing
 from edgewise.io.store import files as formats
 from edgewise.io.store.files import Content
 
@@ -145,6 +145,7 @@ def _versions(path: Path) -> Iterator[Path]:
 
 def _sweep(path: Path) -> None:
     """Remove the versions that the manifest does not name. On Windows, one that is open stays for now."""
+    clear_leftovers(path / MANIFEST)
     try:
         current = _manifest(path)["folder"]
     except FileNotFoundError:
