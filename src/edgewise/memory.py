@@ -12,28 +12,32 @@ from numpy.typing import DTypeLike
 from edgewise.errors import InputError
 
 _IN_MEMORY = 2**27
-# A container's limit, what is charged to it, and the part of that which is only cached files.
-_GROUPS = (
-    ("memory.max", "memory.current", "memory.stat", ("inactive_file", "active_file")),
-    (
-        *("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
+# For each version of control groups, by its controller's name: the limit, what is charged to it,
+# and the part of that which is only cached files.
+_GROUPS = {
+    "": ("memory.max", "memory.current", ("inactive_file", "active_file")),
+    "memory": (
+        *("memory.limit_in_bytes", "memory.usage_in_bytes"),
         ("total_inactive_file", "total_active_file"),
     ),
-)
+}
 
 
-def available(groups: Path = Path("/sys/fs/cgroup")) -> int:
-    """The bytes that this process could still take, within its container's limit if it has one."""
+def available(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
+    """The bytes that this process could still take, within the limit of its container or its batch job."""
     import psutil
 
     free = psutil.virtual_memory().available
-    for limit, used, statistics, cached in _GROUPS:
-        try:
-            counts = dict(line.split() for line in (groups / statistics).read_text().splitlines())
-            room = int((groups / limit).read_text()) - int((groups / used).read_text())
-        except (OSError, ValueError):  # no such group, or its limit reads "max"
-            continue
-        free = min(free, room + sum(int(counts.get(name, 0)) for name in cached))
+    paths = dict(line.split(":", 2)[1:] for line in own.read_text().splitlines()) if own.exists() else {}
+    for controller, (limit, used, cached) in _GROUPS.items():
+        path = Path(paths.get(controller, "").lstrip("/"))
+        for group in (groups / controller / each for each in (path, *path.parents)):
+            try:
+                counts = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+                room = int((group / limit).read_text()) - int((group / used).read_text())
+            except (OSError, ValueError):  # no such group, or its limit reads "max"
+                continue
+            free = min(free, room + sum(int(counts.get(name, 0)) for name in cached))
     return max(free, 0)
 
 

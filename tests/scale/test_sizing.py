@@ -1,11 +1,14 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse
 from polars.testing import assert_frame_equal
 
 import edgewise as ew
 from edgewise import memory
+from edgewise.tasks import sizing
 from planted import planted
 
 QUICK = {"epochs": 8, "lr": 0.05, "hidden": 16, "baselines": False}
@@ -22,6 +25,27 @@ def test_a_fit_samples_when_the_graph_does_not_fit_and_says_so(model, batches):
     assert tight.report.test["accuracy"] > 0.75
     again = ew.NodePredictor("group", **tight.report.settings).fit(graph)
     assert_frame_equal(again.predict(graph), tight.predict(graph))
+
+
+@pytest.mark.parametrize(
+    ("model", "memory", "batches"),
+    [("sage", None, "all their neighbours"), ("sage", "50kB", "fan-out 15,10"), ("appnp", None, "walks")],
+)
+def test_a_batch_size_alone_gets_the_sampler_that_the_fit_needs(model, memory, batches):
+    fit = ew.NodePredictor("group", model, memory=memory, batch_size=100, **QUICK | {"epochs": 1})
+    about = fit.fit(planted()).report.about
+    assert "batches of 100 " in about
+    assert batches in about
+
+
+def test_the_estimate_counts_kinds_and_features_of_edges():
+    graph, settings = planted(), ew.Settings(model="sage", hidden=64, layers=2)
+    described = graph.replace(structure=replace(graph.rows, features=np.ones((len(graph.rows), 16))))
+    plain, *richer = (
+        sizing.need(settings, sizing.Size.of(each, 2, 3), training=True)
+        for each in (graph, graph.replace(directed=True), described)
+    )
+    assert min(richer) > 1.2 * plain
 
 
 @pytest.mark.parametrize("sampler", ["neighbors", "clusters", "walks"])
@@ -86,6 +110,15 @@ def test_a_containers_limit_bounds_the_available_memory(tmp_path, files):
     assert memory.available(tmp_path) > 10**6
 
 
+def test_the_limit_of_a_batch_job_above_the_processs_own_group_counts(tmp_path):
+    for group, limit in ("job", "9000"), ("job/step", "max"):
+        (tmp_path / group).mkdir()
+        for name, text in ("max", limit), ("current", "7000"), ("stat", "anon 7000"):
+            (tmp_path / group / f"memory.{name}").write_text(text + "\n")
+    (tmp_path / "own").write_text("0::/job/step\n")
+    assert memory.available(tmp_path, tmp_path / "own") == 2000
+
+
 def test_working_data_that_the_disk_cannot_hold_is_refused():
     with pytest.raises(ew.InputError, match="TMPDIR"):
         memory.roomy((shutil.disk_usage("/").total, 1024))
@@ -106,3 +139,21 @@ def test_a_few_nodes_are_predicted_as_among_all(members):
     assert_frame_equal(few, model.predict(graph)[[700, 3, 700]], abs_tol=1e-5)
     with pytest.raises(ew.InputError, match="no node 'n900'"):
         model.predict(graph, only=["n3", "n900"])
+
+
+def test_known_labels_weigh_the_same_beside_a_few_rows_of_sparse_features():
+    graph = planted(n=900)
+    x = scipy.sparse.csr_array((np.ones(90), (np.arange(90), np.arange(90))), (900, 300))
+    graph = graph.replace(x=x, columns=graph.columns.select("group"))
+    model = ew.NodePredictor("group", "sage", label_inputs=True, **QUICK).fit(graph)
+    assert_frame_equal(model.predict(graph, only="n3"), model.predict(graph)[3], abs_tol=1e-5)
+
+
+def test_ids_may_come_between_commas_or_hold_one_or_name_a_node_of_each_type():
+    ids = ["Lee, Ann", *(f"n{k % 120}" for k in range(1, 240))]
+    graph = planted(ids=ids, types={"a": range(120), "b": range(120, 240)})
+    model = ew.NodePredictor("group", "sage", **QUICK | {"epochs": 1}).fit(graph)
+    for only, rows in (["Lee, Ann", "n5, n0,"], [0, 5, 125, 120]), ({"n0"}, [120]), ([], []):
+        assert_frame_equal(model.predict(graph, only=only), model.predict(graph)[rows], abs_tol=1e-5)
+    with pytest.raises(ew.InputError, match=r"no node 'x' to predict, nor 1 more .* like 'Lee, Ann'"):
+        model.predict(graph, only="n1,x,y")

@@ -92,5 +92,6 @@ def current() -> Log:
 def _free(settings: Settings) -> float:
     if settings.memory:
         return settings.memory * 1e9
-    on_gpu = torch.device(settings.device).type == "cuda"
-    return gpu_memory.available(settings.device) if on_gpu else memory.available()
+    if torch.device(settings.device).type == "cuda":
+        return gpu_memory.available(settings.device)
+    return memory.available() / ranks.on_this_machine()

@@ -8,12 +8,15 @@ from edgewise.graph import Graph
 from edgewise.nn import LAYERS
 from edgewise.settings import Settings
 from edgewise.tasks import circumstances, ranks
-from edgewise.tasks.networks import Layer
+from edgewise.tasks.networks import Layer, reads_edge_features
+from edgewise.tasks.task import CUSTOM
 
 BATCH = 1024
 _USABLE = 0.75  # of the memory: the libraries, the tables and the labels take the rest
 _PREDICTING = 2e9  # the most that a prediction takes on the CPU, unless it is given `memory`
-_PER_EDGE = 56  # bytes: normalised weights, the transpose, and the sorts that make them
+# Bytes for each edge, as measured: the weights, the transpose, the blocks, and the sorts that make them.
+_PER_EDGE, _NORMALISING, _BY_KIND = 72, 24, 16
+_NORMALISED = ("gcn", "gcnii", "appnp", "cheb", "poly", "spectral", "recurrent")
 _FANOUTS = {1: (25,), 2: (15, 10), 3: (10, 10, 5)}
 _STEPS, _FEWEST_EPOCHS = 2000, 5
 
@@ -25,12 +28,17 @@ class Size(NamedTuple):
     edges: int
     in_dim: int
     out_dim: int
+    edge_dim: int = 0
+    kinds: int = 1
 
     @classmethod
     def of(cls, graph: Graph, in_dim: int, out_dim: int) -> "Size":
         dense = graph.x is None or not graph.x.is_sparse_csr
         stored = in_dim if dense else math.ceil(3 * len(graph.x.values()) / max(graph.n_nodes, 1))  # type: ignore[union-attr]
-        return cls(graph.n_nodes, len(graph.edges), stored, out_dim)
+        edges = graph.edges
+        edge_dim = 0 if edges.features is None else edges.features.shape[1]
+        kinds = 1 if edges.kind is None or not len(edges) else int(edges.kind.max()) + 1
+        return cls(graph.n_nodes, len(edges), stored, out_dim, edge_dim, kinds)
 
 
 def room() -> float:
@@ -51,12 +59,22 @@ def need(settings: Settings, size: Size, training: bool) -> float:
     stages = (s.layers or 1) + (s.encoder or 0) + (s.decoder or 0)
     held = stages if training or s.jumping not in (None, "none") else 1
     per_node = size.in_dim + hidden * kept * held + size.out_dim * (4 if training else 2)
-    per_edge = 4 * (s.heads or 0) + 5 * hidden * (s.model == "graphnet")
-    return 4 * size.nodes * per_node + size.edges * (_PER_EDGE + 4 * per_edge * (s.layers if training else 1))
+    in_layer = 3 * (s.heads or 0) + 5 * hidden * (s.model == "graphnet")
+    reads = s.model == CUSTOM or (s.model in LAYERS and reads_edge_features(settings))
+    per_edge = size.edge_dim * (4 if reads else 1) + in_layer * (s.layers if training else 1)
+    indices = _PER_EDGE + _NORMALISING * (s.model in _NORMALISED) + _BY_KIND * (size.kinds > 1)
+    # Each further kind of edge has a layer of its own. R-GCN's maps only the nodes that send that kind.
+    by_kind = min(size.nodes * (size.kinds - 1), size.edges if s.model == "rgcn" else math.inf)
+    by_kind *= hidden * max((s.layers or 1) - 1, 1) * (training and s.model != "mlp")
+    return 4 * (size.nodes * per_node + by_kind) + size.edges * (indices + 4 * per_edge)
 
 
 def is_sampled(settings: Settings) -> bool:
-    return bool(settings.fanout or settings.batch_size or settings.sampler)
+    return bool(settings.batch_size) or _has_sampler(settings)
+
+
+def _has_sampler(settings: Settings) -> bool:
+    return bool(settings.fanout or settings.sampler)
 
 
 def hops_of(settings: Settings, layer: Layer | None) -> int | None:
@@ -100,7 +118,9 @@ def sized(
     """
     size, hops = Size.of(graph, in_dim, out_dim), hops_of(settings, layer)
     whole = need(settings, size, training=True)
-    if is_sampled(settings) or (whole <= room() and ranks.place()[1] == 1):
+    roomy = whole <= room() and ranks.place()[1] == 1
+    # A batch size alone keeps every neighbour, which takes blocks, and nearly the whole graph's memory.
+    if _has_sampler(settings) or (roomy and (hops is not None or not settings.batch_size)):
         return settings
     if settings.label_inputs or settings.consistency or settings.model == "spectral":
         what = "This model trains on the whole graph alone"
@@ -116,13 +136,15 @@ def sized(
         return settings
     reached = math.prod(k + 1 for k in fanout or (31,))
     per_seed = need(settings, size._replace(nodes=reached, edges=reached), training=True)
-    batch = 2 ** int(math.log2(min(max(room() / 2 / per_seed, 64), BATCH)))
+    batch = settings.batch_size or 2 ** int(math.log2(min(max(room() / 2 / per_seed, 64), BATCH)))
     return settings.replace(fanout=fanout, batch_size=batch, sampler=None if fanout else "walks")
 
 
 def shortened(given: Settings, settings: Settings, rows: int) -> Settings:
     """A recipe counts on one step an epoch. Where `sized` made that many steps, fewer epochs do."""
-    if is_sampled(given) or not settings.batch_size or not settings.epochs or not settings.lr:
+    if _has_sampler(given) or not _has_sampler(settings):
+        return settings
+    if not settings.batch_size or not settings.epochs or not settings.lr:
         return settings
     steps = math.ceil(rows / settings.batch_size)
     epochs = min(settings.epochs, max(math.ceil(_STEPS / max(steps, 1)), _FEWEST_EPOCHS))
@@ -134,6 +156,8 @@ def describe(settings: Settings) -> str:
     """How a network was trained, to end a sentence."""
     if not is_sampled(settings):
         return "on the whole graph"
+    if settings.fanout and not any(settings.fanout):
+        return f"on batches of {settings.batch_size or BATCH:,}"
     parts = {"clusters": "in clusters", "walks": "with random walks from them"}.get(settings.sampler or "")
     if parts is None:
         fanout = ",".join(map(str, settings.fanout or ()))

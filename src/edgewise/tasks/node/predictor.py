@@ -1,4 +1,5 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.tables.ids import keys
+from edgewise.io.tables.ids import examples, keys
 from edgewise.tasks import circumstances, layerwise, splits
 from edgewise.tasks.learned import node_ids, node_keys, node_types, positions, whereabouts
 from edgewise.tasks.node.task import FEW, NodeTask
@@ -30,20 +31,18 @@ class NodePredictor(Supervised):
     task = "node"
     problem = NodeTask
 
-    def predict(self, graph: Any, *, only: Sequence[Any] | None = None) -> pl.DataFrame:
+    def predict(self, graph: Any, *, only: Iterable[Any] | None = None) -> pl.DataFrame:
         """The user's ids, then `prediction`, then the probability of each class.
 
         Args:
-            only: The ids of the nodes to predict, in this order. Only their neighbourhood is computed.
+            only: The ids of the nodes to predict, in this order, as a list or between commas. Only their
+                neighbourhood is computed.
         """
         graph = self.read(graph)
         rows, ids = self._subjects(graph)
         if only is None:
             return self._table(graph, rows, ids)
-        asked = pl.Series([only] if np.ndim(only) == 0 else list(only), strict=False)
-        at = positions(keys(asked), keys(ids[0][0]))
-        if (at < 0).any():
-            raise InputError(f"{graph.name} has no node {asked[int(at.argmin())]!r} to predict.")
+        at = _chosen(only, ids[0][0], graph.name)
         first, last = ([column.gather(at) for column in part] for part in ids)
         return self._table(graph, rows[at], (first, last))
 
@@ -93,3 +92,25 @@ class NodePredictor(Supervised):
             return first
 
         return {"time": first_seen}, None
+
+
+def _chosen(only: Any, ids: pl.Series, name: str) -> np.ndarray:
+    """The positions of these ids. One that several node types or graphs use stands for each such node."""
+    wanted = list(only) if isinstance(only, Iterable) and not isinstance(only, str) else [only]
+    spelled, among = (lambda: keys(pl.Series(wanted, strict=False))), keys(ids)
+    if any(isinstance(id, str) and "," in id for id in wanted):
+        lists = positions(spelled(), among) < 0  # an id may hold a comma itself
+        parts = (
+            filter(None, map(str.strip, id.split(","))) if is_list and isinstance(id, str) else [id]
+            for id, is_list in zip(wanted, lists, strict=True)
+        )
+        wanted = list(chain(*parts))
+    asked = spelled().to_frame("key").with_row_index("asked")
+    found = asked.join(among.to_frame("key").with_row_index(), "key", "left", maintain_order="left")
+    if len(unknown := found.filter(pl.col("index").is_null())["asked"]):
+        more = f", nor {len(unknown) - 1:,} more of these" * (len(unknown) > 1)
+        raise InputError(
+            f"{name} has no node {str(wanted[unknown[0]])!r} to predict{more}. "
+            f"Its ids look like {examples(among.head(100))}."
+        )
+    return found.sort("asked", "index")["index"].cast(pl.Int64).to_numpy(writable=True)

@@ -15,10 +15,11 @@ class LabelInputs:
 
     HIDDEN = 0.35
 
-    def __init__(self, x: Tensor, labels: Tensor) -> None:
+    def __init__(self, x: Tensor, labels: Tensor, whole: Tensor) -> None:
+        """`x` is some rows of `whole`, or all."""
         self.width, self.dense = x.shape[1], x.layout == torch.strided
-        if not self.dense and len(values := x.values()):
-            labels = labels * (values.abs().sum() / len(x)).clamp(max=1).cpu()  # as much as a row has
+        if not self.dense and len(values := whole.values()):
+            labels = labels * (values.abs().sum() / len(whole)).clamp(max=1).cpu()  # as much as a row has
         self.x = side_by_side([x.cpu(), labels.cpu()], self.dense).to(x.device)
 
     def hiding(self, nodes: Tensor) -> Tensor:

@@ -105,8 +105,8 @@ class NodeTask(Task):
         wanted, x = torch.from_numpy(rows).to(self.device), self._placed(settings)
         consistency = self._consistency(settings)
         nodes, edges = (None, self.edges) if consistency else self._field(rows, net.hops)
-        x, at = (x, wanted) if nodes is None else (take_rows(x, nodes), None)
-        labels = self._label_inputs(x, known, nodes) if settings.label_inputs else None
+        whole, (x, at) = x, (x, wanted) if nodes is None else (take_rows(x, nodes), None)
+        labels = self._label_inputs(x, known, nodes, whole) if settings.label_inputs else None
         return Whole(net, x, edges, len(rows), at, labels, consistency)
 
     def _size(self, settings: Settings) -> sizing.Size:
@@ -191,7 +191,7 @@ class NodeTask(Task):
     def _told(self, settings: Settings, known: Tensor) -> Tensor:
         """The inputs, with the known labels if the model takes them."""
         x = self._inputs(settings)
-        return self._label_inputs(x, known, None).x if settings.label_inputs else x
+        return self._label_inputs(x, known, None, x).x if settings.label_inputs else x
 
     def _field(self, rows: np.ndarray, hops: int | None) -> tuple[Tensor | None, Any]:
         if hops is None or hops > _MOST_HOPS or len(rows) == self.graph.n_nodes:
@@ -204,8 +204,8 @@ class NodeTask(Task):
             self._memo[key] = (nodes, blocks) if work <= _WORTHWHILE * whole else (None, self.edges)
         return self._memo[key]
 
-    def _label_inputs(self, x: Tensor, known: Tensor, nodes: Tensor | None) -> LabelInputs:
-        return LabelInputs(x, self.objective.ideal(known if nodes is None else known[nodes.cpu()])[0])
+    def _label_inputs(self, x: Tensor, known: Tensor, nodes: Tensor | None, whole: Tensor) -> LabelInputs:
+        return LabelInputs(x, self.objective.ideal(known if nodes is None else known[nodes.cpu()])[0], whole)
 
     def _consistency(self, settings: Settings) -> Consistency | None:
         if settings.consistency and [type(head) for head in self.objective.heads] != [Classes]:
