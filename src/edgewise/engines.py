@@ -1,15 +1,18 @@
 """Work on a Ray cluster."""
 
 import logging
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import cloudpickle
 
 from edgewise.errors import EdgewiseError, MissingExtraError
 
 _RETRIES = 5
+_WAIT = 10  # seconds for an address to answer
 _loaded: dict[Any, Any] = {}
 
 
@@ -54,12 +57,11 @@ def cluster(address: str, shared: Any, threads: int = 1, gpu: bool = False) -> I
     except ImportError as error:
         raise MissingExtraError("Running on Ray", "ray") from error
     if not (joined := ray.is_initialized()):
+        _check_address(address)
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError) as error:
-            raise EdgewiseError(
-                f"No Ray cluster answers at {address}. Start one with `ray start --head`. ({error})"
-            ) from error
+            raise EdgewiseError(f"Cannot join the Ray cluster at {address}: {error}") from error
     workers = None
     try:
         yield (workers := Cluster(ray, shared, threads, gpu))
@@ -68,6 +70,20 @@ def cluster(address: str, shared: Any, threads: int = 1, gpu: bool = False) -> I
             ray.cancel(job)
         if not joined:
             ray.shutdown()
+
+
+def _check_address(address: str) -> None:
+    """Ray itself keeps trying an address where nothing listens."""
+    if address in ("auto", "local"):
+        return
+    try:
+        where = urlsplit(address if "://" in address else f"//{address}")
+        if where.hostname and where.port:  # Ray judges any other form
+            socket.create_connection((where.hostname, where.port), _WAIT).close()
+    except (OSError, ValueError) as error:
+        raise EdgewiseError(
+            f"No Ray cluster answers at {address} ({error}). Give the HOST:PORT of `ray start --head`."
+        ) from error
 
 
 def _job(work: Callable[..., Any], shared: list[Any], threads: int, *arguments: Any) -> Any:

@@ -1,13 +1,15 @@
 import os
+import socket
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import edgewise as ew
-from edgewise.errors import MissingExtraError
+from edgewise.errors import EdgewiseError, MissingExtraError
 from planted import planted
 
 
@@ -34,6 +36,14 @@ def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(MissingExtraError, match=r"\[ray\]"):
         ew.NodePredictor("group", ray="auto", baselines=False).fit(planted())
+
+
+@pytest.mark.parametrize("form", ["127.0.0.1:{}", "ray://127.0.0.1:{}", "127.0.0.1:port"])
+def test_an_address_where_nothing_listens_is_refused_before_ray_tries_it(monkeypatch, form):
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(is_initialized=lambda: False))
+    with socket.socket() as closed, pytest.raises(EdgewiseError, match="No Ray cluster answers"):
+        closed.bind(("127.0.0.1", 0))
+        ew.NodePredictor("group", ray=form.format(closed.getsockname()[1]), baselines=False).fit(planted())
 
 
 def test_a_single_model_has_nothing_to_share_out():
