@@ -9,6 +9,7 @@ import warnings
 import weakref
 from collections import Counter
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -53,6 +54,7 @@ class PretendGPU(TorchFunctionMode):
         super().__init__()
         self.waits, self.bytes, self.peak, self.limit = Counter(), 0, 0, torch.inf
         self.replays, self.recording, self.warning = 0, None, False
+        self.workspace = False  # whether cuBLAS has scratch memory, which the end of any recording frees
         self._on, self._pinned = weakref.WeakSet(), weakref.WeakSet()
         self._nowhere = weakref.WeakSet()  # made inside an operation, which would have chosen the device
 
@@ -66,6 +68,8 @@ class PretendGPU(TorchFunctionMode):
 
         monkeypatch.setattr(Tensor, "record_stream", lambda *_: None, raising=False)
         monkeypatch.setattr(torch.autograd, "_engine_run_backward", within)
+        clear = partial(setattr, self, "workspace", False)
+        monkeypatch.setattr(torch._C, "_cuda_clearCublasWorkspaces", clear, raising=False)
         for name, stand_in in {
             **dict.fromkeys(("Stream", "current_stream"), lambda *_, **__: MagicMock()),
             **dict.fromkeys(("manual_seed", "get_rng_state", "set_rng_state"), lambda *_, **__: None),
@@ -76,7 +80,7 @@ class PretendGPU(TorchFunctionMode):
             "get_sync_debug_mode": lambda: self.warning,
             "set_sync_debug_mode": lambda mode: setattr(self, "warning", mode),
             "CUDAGraph": lambda: _Recording(self),
-            "graph": lambda graph, stream: graph.capturing(),
+            "graph": lambda graph, **_: graph.capturing(),
         }.items():
             monkeypatch.setattr(torch.cuda, name, stand_in)
         with self, _Operations(self):
@@ -185,6 +189,7 @@ class _Operations(TorchDispatchMode):
         on = any(map(gpu.holds, given))
         if on:
             self._check(name, args, kwargs, [t for t in given if not gpu.holds(t)])
+            gpu.workspace |= name in ("mm", "addmm")
         out = func(*args, **kwargs)
         if gpu.recording is not None:
             gpu.recording.append((func, args, kwargs, out))
@@ -219,6 +224,7 @@ class _Recording:
 
     @contextmanager
     def capturing(self):
+        assert not self.gpu.workspace, "this recording would write to memory that another may free"
         self.gpu.recording = self.operations
         try:
             yield

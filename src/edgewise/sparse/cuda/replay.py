@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 Result = TypeVar("Result")
-_REHEARSALS = 3
+REHEARSALS = 3
 
 
 class Replay:
@@ -33,7 +33,7 @@ class Replay:
         if self.calls == 1 or not self.recordable:  # the first call fills the edges' memos, and so waits
             return work()
         with torch.cuda.device(self.device):
-            if self.calls <= _REHEARSALS:
+            if self.calls <= REHEARSALS:
                 return self._rehearse(work)
             if self.graph is None:
                 self.graph = self._recorded(work)
@@ -65,9 +65,13 @@ class Replay:
 
     def _recorded(self, work: Callable[[], Any]) -> torch.cuda.CUDAGraph:
         graph, collecting = torch.cuda.CUDAGraph(), gc.isenabled()
+        # The end of any recording frees cuBLAS's scratch memory for its stream, which the others would still
+        # write to. With none at hand, each takes its own from the memory that it keeps.
+        torch._C._cuda_clearCublasWorkspaces()
         gc.disable()  # CUDA forbids freeing an earlier recording while it makes one
         try:
-            with torch.cuda.graph(graph, stream=_stream(self.device)):
+            # By default, a wait or an allocation in any other thread would spoil the recording.
+            with torch.cuda.graph(graph, stream=_stream(self.device), capture_error_mode="thread_local"):
                 self.result = work()
         finally:
             if collecting:
