@@ -4,25 +4,35 @@ import os
 import platform
 from dataclasses import asdict, dataclass
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from edgewise import __version__
 from edgewise.nn import GNN
 from edgewise.progress import announcing
+from edgewise.sampling.prefetch import prefetched
 from edgewise.sparse import Edges, use_reference
+from edgewise.sparse.cuda.replay import REHEARSALS, Replay
 from edgewise.sparse.cuda.switches import switched_on
 
 _LIBRARIES = ("torch", "numba", "numpy", "scipy", "polars", "scikit-learn")
 _EXTRAS = {"chem": "rdkit", "mesh": "trimesh"}
 
-# The CPU takes only the first, since it would compile for many seconds for the others.
+_MATCHES = "a training step matches plain torch"
+
+# Together they reach every CUDA kernel. The CPU takes only the first: the others compile slowly there.
 _STACKS: list[dict[str, Any]] = [
     {"layer": "gcn"},
     {"layer": "gatv2", "heads": 2},
+    {"layer": "gatv2", "heads": 2, "edge_dim": 2, "layers": 1},
     {"layer": "sage", "aggregation": "max", "layers": 1},
 ]
+
+
+class _Batch(NamedTuple):
+    x: torch.Tensor
+    edges: Edges
 
 
 @dataclass(frozen=True)
@@ -59,11 +69,10 @@ def checkup() -> Checkup:
         if device == "cuda":
             facts["gpu"] = f"{torch.cuda.get_device_name()}, Triton {_version('triton') or 'missing'}"
             facts["EDGEWISE_CUDA"] = ", ".join(sorted(switched_on())) or "nothing is on, so plain torch"
-        agrees = all(_agrees(device, **stack) for stack in _STACKS[: 1 if device == "cpu" else None])
-        facts[device] = "a training step matches plain torch" if agrees else "WRONG RESULTS"
+        facts[device] = _verdict(device)
         tuned = device == "cuda" and switched_on()
         remedy = "Set EDGEWISE_CUDA=none." if tuned else "Reinstall torch and Numba."
-        faults += [f"The kernels give wrong results on {device}. {remedy}"] * (not agrees)
+        faults += [f"The kernels do not work on {device}. {remedy}"] * (facts[device] != _MATCHES)
     return Checkup(facts, faults)
 
 
@@ -71,17 +80,35 @@ def _version(distribution: str) -> str | None:
     return next((found.version for found in metadata.distributions(name=distribution)), None)
 
 
-def _agrees(device: str, **stack: Any) -> bool:
-    with use_reference():
-        expected = _gradient("cpu", stack)
-    with announcing():
-        return torch.allclose(_gradient(device, stack), expected, rtol=1e-3, atol=1e-5)
+def _verdict(device: str) -> str:
+    for stack in _STACKS[: 1 if device == "cpu" else None]:
+        try:
+            with use_reference():
+                expected = _gradient("cpu", stack)
+            with announcing():
+                found = _gradient(device, stack)
+        except Exception as error:  # Triton and Numba have many kinds, such as for a missing C compiler
+            return f"FAILED: {type(error).__name__}: {str(error).strip()[-300:]}"
+        if not (found - expected).norm() <= 1e-3 * expected.norm():
+            return "WRONG RESULTS"
+    return _MATCHES
 
 
 def _gradient(device: str, stack: dict[str, Any]) -> torch.Tensor:
+    """The first layer's gradients, by way of each fast path that is on."""
     with torch.random.fork_rng([]):
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)
         src, dst = torch.randint(3000, (2, 30_000))
+        src[:500] = dst[-500:] = 0  # a hub, whose edges a GPU adds up in pieces
+        edges = Edges.from_pairs(src, dst, 3000, features=torch.randn(30_000, 2))
         net, x = GNN(in_dim=16, hidden=16, out_dim=7, dropout=0, **stack).to(device), torch.randn(3000, 16)
-    net(x.to(device), Edges.from_pairs(src, dst, 3000).to(device)).square().mean().backward()
-    return torch.cat([weight.grad.flatten() for weight in net.layers[0].parameters()]).cpu()
+    (batch,) = prefetched([_Batch(x, edges)], device)
+
+    def step() -> torch.Tensor:
+        grads = torch.autograd.grad(net(*batch).square().mean(), list(net.layers[0].parameters()))
+        return torch.cat([grad.flatten() for grad in grads])
+
+    if device != "cuda" or "graphs" not in switched_on():
+        return step().cpu()
+    replay = Replay(torch.device(device))
+    return [replay(step).cpu() for _ in range(REHEARSALS + 1)][-1]

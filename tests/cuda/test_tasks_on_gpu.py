@@ -117,13 +117,17 @@ def test_the_advice_on_running_out_of_memory_works(gpu, monkeypatch):
     with pytest.raises(ew.EdgewiseError, match="GPU ran out of memory") as caught:
         fit()
     memory = float(re.search(r"--memory ([\d.]+)", str(caught.value))[1])
-    del caught
+    assert gpu.bytes < gpu.limit / 4  # though the error is still held, the failed pass's memory is free
     assert "batches" in str(fit(memory=memory).report)
 
 
-def test_the_doctor_checks_the_gpu(gpu, monkeypatch):
+def test_the_doctor_checks_the_gpu_and_names_a_failure(gpu, switches, monkeypatch):
     if gpu:
         monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "pretended")
     result = checkup()
     assert not result.faults and result.facts["cuda"] == "a training step matches plain torch"
+    monkeypatch.setenv("EDGEWISE_CUDA", "graphs")
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: 1 / 0)
+    result = checkup()
+    assert "ZeroDivisionError" in result.facts["cuda"] and "EDGEWISE_CUDA=none" in result.faults[0]

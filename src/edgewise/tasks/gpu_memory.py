@@ -1,5 +1,6 @@
 """How much of a GPU's memory is left, and what to change when it runs out."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -30,6 +31,8 @@ def advising(settings: Settings, task: str | None = None) -> Iterator[None]:
     except torch.OutOfMemoryError as error:
         if isinstance(error, GPUMemoryError) or torch.device(settings.device).type != "cuda":
             raise
+        # A notebook keeps its last error, whose frames would hold the memory that the next try needs.
+        traceback.clear_frames(error.__traceback__)
         raise GPUMemoryError(f"The GPU ran out of memory. {_remedy(settings, task)} --device cpu.") from error
 
 
