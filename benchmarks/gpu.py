@@ -1,76 +1,93 @@
-"""Training steps on a GPU beside every mode of PyG, and each kernel's share of the memory bandwidth.
+"""Each kernel's share of a GPU's memory bandwidth, and training steps beside PyG's."""
 
-python benchmarks/gpu.py
-python benchmarks/gpu.py --rehearse    # a tiny graph on the CPU, which checks the script and measures nothing
-"""
-
+import argparse
+import math
 import sys
+import time
 
 from harness import figure, run, table
 
 MODELS = {"gcn": 1, "sage": 1, "gatv2": 4}  # heads
 TARGETS = {"gcn": "2×", "sage": "2×", "gatv2": "4×, 6× in memory"}
-# Each mode's process begins no further workload after so many seconds.
-OURS = {"triton": 45, "triton,cusparse": 15, "none": 10}
-THEIRS = {"edge list": 10, "CSR": 20, "edge list, compiled": 70}
-
-
-def fastest(results, name):
-    timed = [
-        found[name] | {"mode": mode} for mode, found in results.items() if isinstance(found.get(name), dict)
-    ]
-    return min(timed, key=lambda result: result["ms"], default=None)
+OURS = "triton", "triton,cusparse", "none"
+THEIRS = "edge list", "CSR", "edge list, compiled"  # the slowest to start comes last
+SPARE = 45  # seconds, in which a process starts and its last workload compiles and ends
 
 
 def cell(result):
     if not isinstance(result, dict):
-        return result or "none ran"
+        return result
     return figure(result["ms"]) + (f", {result['gb']:.2f} GB" if result["gb"] else "")
 
 
-def steps(sizes, device):
-    def results(library, environment, sizes, **arguments):
-        workloads = [(size, *model) for size in sizes for model in MODELS.items()]
-        job = {"workloads": workloads, "device": device, "hidden": 128, "layers": 3} | arguments
-        return (run(library, "steps", environment, **job) or {}).get("results", {})
-
-    # The plain path would take many seconds a step on the larger graph.
-    ours = {
-        mode: results("edgewise_gpu", {"EDGEWISE_CUDA": mode}, sizes[: 1 if mode == "none" else 2], seconds=s)
-        for mode, s in OURS.items()
-    }
-    modes = {mode: s for mode, s in THEIRS.items() if device != "cpu" or "compiled" not in mode}
-    theirs = {mode: results("pyg_gpu", None, sizes, mode=mode, seconds=s) for mode, s in modes.items()}
-    for name, layer in ((f"{size} {layer}", layer) for size in sizes for layer in MODELS):
-        best, peer = fastest(ours, name), fastest(theirs, name)
-        gain = ""
-        if best and peer:
-            peers = [found[name]["gb"] for found in theirs.values() if isinstance(found.get(name), dict)]
-            gain = f"**{peer['ms'] / best['ms']:.1f}×**"
-            gain += f", {min(peers) / best['gb']:.1f}× in memory" if best["gb"] else ""
-        cells = (
-            cell(each.get(mode, {}).get(name)) for each, of in ((ours, OURS), (theirs, THEIRS)) for mode in of
-        )
-        yield name, *cells, gain, TARGETS[layer]
+def gain(ours, theirs):
+    """From each mode's result for one workload. A mode of PyG that did not run might have been its best."""
+    timed = {mode: result for mode, result in ours.items() if isinstance(result, dict)}
+    peers = [result for result in theirs.values() if isinstance(result, dict)]
+    if not timed or not peers:
+        return "unknown"
+    mode, best = min(timed.items(), key=lambda item: item[1]["ms"])
+    text = f"{min(peer['ms'] for peer in peers) / best['ms']:.1f}×"
+    text += f", {min(peer['gb'] for peer in peers) / best['gb']:.1f}× in memory" if best["gb"] else ""
+    all_ran = all(isinstance(result, dict) or result == "out of memory" for result in theirs.values())
+    return f"**{text}** ({mode})" if all_ran else f"at most {text} ({mode})"
 
 
-def main(sizes, device):
-    header = *(f"edgewise, {mode}" for mode in OURS), *(f"PyG, {mode}" for mode in THEIRS)
-    table(("Step, 3×128", *header, "Gain on PyG's best", "Target"), steps(sizes, device))
-    interpreted, worked = {"TRITON_INTERPRET": "1"} if device == "cpu" else {}, True
+def steps(sizes, device, deadline):
+    """Print a row as each mode ends, so that a stop loses one at most. Gives whether all of ours ran."""
+    workloads = {f"{size} {layer}": (size, layer, heads) for size in sizes for layer, heads in MODELS.items()}
+    ours, theirs = ({name: {} for name in workloads} for _ in range(2))
+
+    def row(results, mode, library, environment, sizes, /, **arguments):
+        seconds = deadline - SPARE - time.monotonic()
+        found = {name: "not run" for name, (size, *_) in workloads.items() if size not in sizes}
+        if wanted := [workload for name, workload in workloads.items() if name not in found]:
+            job = {"workloads": wanted, "device": device, "hidden": 128, "layers": 3, "seconds": seconds}
+            done = seconds > 0 and run(library, "steps", environment, **job | arguments)
+            found |= done["results"] if done else {}
+        for name in workloads:
+            results[name][mode] = found.get(name, "failed" if seconds > 0 else "out of time")
+        return (cell(results[name][mode]) for name in workloads)
+
+    def rows():
+        for mode in OURS:  # the plain path would take many seconds a step on the larger graph
+            some = sizes[:1] if mode == "none" else sizes
+            yield f"edgewise, {mode}", *row(ours, mode, "edgewise_gpu", {"EDGEWISE_CUDA": mode}, some)
+        for mode in THEIRS:
+            some = [] if device == "cpu" and "compiled" in mode else sizes
+            yield f"PyG, {mode}", *row(theirs, mode, "pyg_gpu", None, some, mode=mode)
+        yield "Gain on PyG's best", *(gain(ours[name], theirs[name]) for name in workloads)
+        yield "Target", *(TARGETS[layer] for _, layer, _ in workloads.values())
+
+    table(("Step, 3×128", *workloads), rows())
+    return all(isinstance(r, dict) or r == "not run" for modes in ours.values() for r in modes.values())
+
+
+def main(sizes, device, seconds):
+    deadline, worked = time.monotonic() + seconds, True
+    interpreted = {"TRITON_INTERPRET": "1"} if device == "cpu" else {}
     for size in sizes:
         if found := run("edgewise_gpu", "kernels", interpreted, size=size, device=device):
-            print(f"\nA copy moves {found['copy']:.2f} TB/s.\n")
             rows = ((name, figure(r["ms"]), f"{r['share']:.0%}") for name, r in found["results"].items())
-            table((f"Kernel, {size}", "Time", "Share of that"), rows)
+            table((f"Kernel, {size}", "Time", f"Share of a copy's {found['copy']:.2f} TB/s"), rows)
+            print()
         worked &= bool(found)
     if device != "cpu":
         if found := run("edgewise_gpu", "loops", {"EDGEWISE_CUDA": "triton"}, device=device):
-            print()
             table(("Loop", "Time"), ((name, figure(ms)) for name, ms in found["results"].items()))
+            print()
         worked &= bool(found)
-    return not worked
+    return not (steps(sizes, device, deadline) and worked)
 
 
 if __name__ == "__main__":
-    sys.exit(main(["tiny"], "cpu") if "--rehearse" in sys.argv else main(["arxiv", "products"], "cuda"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--seconds", type=float, default=math.inf, help="leave out steps that would end later"
+    )
+    parser.add_argument(
+        "--rehearse", action="store_true", help="check the script on the CPU, measuring nothing"
+    )
+    options = parser.parse_args()
+    setting = (["tiny"], "cpu") if options.rehearse else (["arxiv", "products"], "cuda")
+    sys.exit(main(*setting, options.seconds))

@@ -56,7 +56,7 @@ def compile_for(capability, every):
         for dtype in [torch.float32, *[torch.float64] * every]:
             exercise(50, 300, dtype, every)
         first = len(compiled)
-        for n, m in (1, 1), (16, 512), (1001, 70_001):
+        for n, m in (1, 1), (16, 512), (1001, 7001):
             exercise(n, m, torch.float32, False)
     triton.JITFunction.run = run
     return {

@@ -18,44 +18,33 @@ from edgewise.sparse.cuda.pieces import cut
 from graphs import dense, normal, random_edges
 
 ROOT = Path(__file__).parents[2]
+KERNELS = {"_spmm", "_sddmm", "_argmax", "_forward", "_fold", "_backward"}
 ABSENT = "polars igraph clevercsv cyclopts fastexcel platformdirs pooch xlsxwriter openpyxl rdkit trimesh ray"
 
 
 @pytest.mark.triton
-def test_each_kernel_compiles_once_for_all_graphs_without_atomics_or_32_bit_offsets(tmp_path):
+def test_without_the_table_libraries_each_kernel_compiles_once_and_the_tests_import(tmp_path):
     pytest.importorskip("triton")
-    command = [sys.executable, Path(__file__).with_name("ahead_of_time.py"), "80", "90"]
-    environment = os.environ | {"TRITON_CACHE_DIR": str(tmp_path)}
-    builds = json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
-    for capability in "80", "90":
-        kernels = builds[capability]["kernels"]
-        assert {k["name"] for k in kernels} == {
-            "_spmm",
-            "_sddmm",
-            "_argmax",
-            "_forward",
-            "_fold",
-            "_backward",
-        }
-        assert not builds[capability]["recompiled"]
-        for k in kernels:
-            assert (k["target"], k["offsets"], k["atomics"]) == (f"sm_{capability}", ["i64"], False)
-            assert k["wide loads"] or k["name"] == "_argmax"
-
-
-def test_the_kernel_layer_and_sampler_tests_import_without_the_table_libraries():
     script = f"""if True:
-        import os, runpy, sys, pytest
-        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        import gc; gc.disable()  # collecting, and a tidy exit, only take time
+        import json, os, runpy, sys, pytest
         sys.modules.update(dict.fromkeys({ABSENT.split()}))
-        tests = runpy.run_path("benchmarks/on_gpu.py")["TESTS"]
-        sys.exit(pytest.main(["--collect-only", "-qq", "--assert=plain", "-p", "no:cacheprovider", *tests]))
+        compile_for = runpy.run_path("tests/cuda/ahead_of_time.py")["compile_for"]
+        print(json.dumps([compile_for(80, False), compile_for(90, False)]))
+        tests = ["tests/cuda", "tests/sparse", "tests/nn/test_layers.py", "tests/sampling/test_neighbors.py"]
+        os._exit(pytest.main(["--collect-only", "-qq", "--assert=plain", "-p", "no:cacheprovider", *tests]))
     """
+    variables = os.environ | {"TRITON_CACHE_DIR": str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=False
+        [sys.executable, "-uc", script], cwd=ROOT, env=variables, capture_output=True, text=True, check=False
     )
-    assert not done.returncode, done.stdout
+    assert not done.returncode, done.stdout + done.stderr
     assert "test_layers_on_gpu.py" in done.stdout and "test_tasks_on_gpu.py" not in done.stdout
+    for target, build in zip(("sm_80", "sm_90"), json.loads(done.stdout.splitlines()[0]), strict=True):
+        assert {k["name"] for k in build["kernels"]} == KERNELS and not build["recompiled"]
+        for k in build["kernels"]:
+            assert (k["target"], k["offsets"], k["atomics"]) == (target, ["i64"], False)
+            assert k["wide loads"] or k["name"] == "_argmax"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the layer tests show it on a real GPU")

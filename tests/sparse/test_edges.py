@@ -125,7 +125,7 @@ def test_the_gradient_of_a_maximum_sums_to_one(interpreted, values):
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_a_hubs_mean_of_ones_is_one_in_half_precision(interpreted, dtype):
-    n = 2100 if interpreted else 100_000
+    n = int(2.1 / torch.finfo(dtype).eps) if interpreted else 100_000  # past where adding one is lost
     mean = ew.Edges.from_pairs(np.arange(n), np.zeros(n), (n, 1)).mean(torch.ones(n, 2, dtype=dtype))
     assert mean.dtype == dtype
     assert mean.tolist() == [[1, 1]]
