@@ -37,5 +37,6 @@ class Jumping(nn.Module):
             return reduce(torch.maximum, outputs)
         h = torch.stack(list(outputs))
         with torch.autocast(h.device.type, enabled=False):  # many processors have no LSTM in half precision
-            read = self.lstm(h.to(self.score.weight.dtype))[0]
+            # cuDNN has no gradients in eval mode, and explanations need them.
+            read = self.lstm.train(torch.is_grad_enabled())(h.to(self.score.weight.dtype))[0]
         return (self.score(read.flatten(0, 1)).view(*h.shape[:2], 1).softmax(0) * h).sum(0)

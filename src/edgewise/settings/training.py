@@ -55,6 +55,17 @@ OF_THE_RUN = (
     *("model", "seed", "runs", "budget", "trials", "members", "baselines", "refit", "device"),
     *("split", "folds", "target_kind", "scaling", "graph_features", "memory", "ray"),
 )
+# The settings that only some tasks have a use for. The others refuse them.
+OWN_SETTINGS = {
+    **dict.fromkeys(("readout", "graph_features"), ("graph",)),
+    **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
+    "clusters": ("cluster",),
+    **dict.fromkeys(("fanout", "sampler", "memory"), ("node", "edge", "link")),
+    "ray": ("node", "edge", "link", "graph"),
+    **dict.fromkeys(("horizon", "season"), ("forecast",)),
+    "lookback": ("forecast", "simulate"),
+    **dict.fromkeys(("radius", "noise"), ("simulate",)),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +128,7 @@ class Settings:
         memory: What a fit may take, such as 4GB. If the whole graph needs more, it trains on samples.
         patience: Stop after so many epochs without a better validation result.
         monitor: What picks the best epoch: the validation score or the validation loss.
-        budget: Seconds for each run. `auto` takes 60; a named model has no limit unless given one.
+        budget: Seconds for each run. A search takes 60; a named model has no limit unless given one.
         trials: The most models that `auto` tries. Given without a budget, it makes the search repeatable.
         members: The models that `auto` trains and blends without a search, as it records its choice.
         baselines: Also score simple baselines, which show whether the graph helped.

@@ -20,6 +20,7 @@ from edgewise.io import read
 from edgewise.io.encoding import Schema
 from edgewise.progress import Progress, showing
 from edgewise.settings import ReadOptions, Settings
+from edgewise.settings.training import OWN_SETTINGS
 from edgewise.tasks import checkpoint, circumstances, gpu_memory, model_file, ranks
 from edgewise.tasks.loop import Randomness
 from edgewise.tasks.networks import Layer
@@ -38,18 +39,6 @@ ESTIMATORS = {
     "simulate": ("simulate", "Simulator"),
     "generate": ("generate", "GraphGenerator"),
     "solve": ("solve", "Solver"),
-}
-
-# The settings that only some tasks have a use for. The others refuse them.
-OWN_SETTINGS = {
-    **dict.fromkeys(("readout", "graph_features"), ("graph",)),
-    **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
-    "clusters": ("cluster",),
-    **dict.fromkeys(("fanout", "sampler", "memory"), ("node", "edge", "link")),
-    "ray": ("node", "edge", "link", "graph"),
-    **dict.fromkeys(("horizon", "season"), ("forecast",)),
-    "lookback": ("forecast", "simulate"),
-    **dict.fromkeys(("radius", "noise"), ("simulate",)),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
@@ -64,7 +64,9 @@ class Randomness:
         try:
             with torch.random.fork_rng(others, enabled=bool(others), device_type=self.device.type):
                 if others:
-                    torch.get_device_module(self.device).manual_seed(int(torch.randint(2**62, ())))
+                    # CUDA seeds its current GPU, which need not be this one.
+                    with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
+                        torch.get_device_module(self.device).manual_seed(int(torch.randint(2**62, ())))
                 yield
                 self.state = torch.get_rng_state()
         finally:
