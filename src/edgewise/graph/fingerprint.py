@@ -51,10 +51,11 @@ def _pieces(value: Any) -> Iterator[Any]:
     elif hasattr(value, "iter_slices"):
         for column in value:
             yield column.name.encode()
-            for part in column.to_frame().iter_slices(_ROWS):
+            for frame in column.to_frame().iter_slices(_ROWS):
+                cells = frame.to_series()
                 if column.dtype.is_integer() or column.dtype.is_float():
-                    yield from (part.to_series().is_null().to_numpy(), part.fill_null(0).to_numpy().tobytes())
+                    yield from (cells.is_null().to_numpy(), cells.fill_null(0).to_numpy().tobytes())
                 else:
-                    yield repr(part.to_series().to_list()).encode()
+                    yield repr(cells.to_list()).encode()
     else:
         yield repr(value).encode()

@@ -36,6 +36,10 @@ def read(data: Any, options: ReadOptions | None = None, /, **overrides: Any) -> 
         from edgewise.io.digits import digits
 
         return _from_object(digits(), options)
+    if name.lower().startswith("sample:"):
+        from edgewise.io.samples import sample
+
+        return _from_object(sample(name), options)
     if re.search("[=#]", name):  # `kind=edges.csv` or `book.xlsx#Sheet`
         return _from_table(name, options)
     return _from_path(named.locate(name), options)

@@ -1,6 +1,7 @@
 """Whether a network fits in memory with the whole graph, and the batches to train on if it does not."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from edgewise.errors import InputError
@@ -150,6 +151,12 @@ def shortened(given: Settings, settings: Settings, rows: int) -> Settings:
     epochs = min(settings.epochs, max(math.ceil(_STEPS / max(steps, 1)), _FEWEST_EPOCHS))
     patience = settings.patience and max(settings.patience * epochs // settings.epochs, 3)
     return settings.replace(epochs=given.epochs or epochs, patience=given.patience or patience)
+
+
+def trained(members: Iterable[Settings]) -> str:
+    """A line on how the networks among a blend's members were trained, if it has any."""
+    ways = dict.fromkeys(describe(each) for each in members if each.layers)
+    return f"\ntrained {', and '.join(ways)}" * bool(ways)
 
 
 def describe(settings: Settings) -> str:

@@ -24,7 +24,7 @@ from edgewise.tasks.networks import Layer
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.report import Report, Run, standard_errors
 from edgewise.tasks.run import Contest
-from edgewise.tasks.task import Rule, Task, labelled_rows
+from edgewise.tasks.task import Task, labelled_rows
 
 _STRANGERS = (
     "This graph has none of the nodes that the model learned from. The model drew on their labels or their "
@@ -177,8 +177,8 @@ class Supervised(Estimator):
         about = f"{graph.name}: predicting {targets.describe(objective.targets)}\n"
         about += "{train:,} training, {validation:,} validation and {test:,} test ".format(**sizes)
         about += f"{self.task}s ({plan.method})" + f", mean of {len(runs)} runs" * (len(runs) > 1)
-        if self.task != "graph" and not isinstance((leader := first.ensemble.members[0]).models[0], Rule):
-            about += f"\ntrained {sizing.describe(leader.settings)}"
+        if self.task != "graph":
+            about += sizing.trained(each.settings for each in first.ensemble.members)
         if self.settings.model == "auto":
             notes.append(f"auto chose {first.ensemble.describe()}.")
         if first.hurried:
