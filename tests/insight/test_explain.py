@@ -69,6 +69,28 @@ def test_only_the_neighbourhood_is_tried(model):
     assert len(trials.nodes) < 40
 
 
+def test_a_hubs_effects_are_the_whole_graphs_though_a_part_gives_its_prediction(graph, monkeypatch):
+    monkeypatch.setattr("edgewise.insight.trials._SIZES", [(1e-5, np.inf)])
+    src, dst = np.append(graph.rows.src, [0] * 57), np.append(graph.rows.dst, np.arange(2, 59))
+    graph = ew.Graph(EdgeTable(src, dst, 60), columns=graph.columns)
+    model = ew.NodePredictor("group", "gcn", epochs=10, baselines=False).fit(graph)
+    found = ew.explain(model, graph, node=0, effort=0.2)
+    top = found.edges.sort("effect", descending=True)
+
+    def after(count):
+        listed = [pair in top[:count, :2].rows() for pair in zip(src, dst, strict=True)]
+        return of_node(model, 0)(without(graph, np.flatnonzero(listed)), found.outcome[8:])
+
+    assert top["effect"][0] == pytest.approx(logit(found.value) - logit(after(1)), abs=1e-4)
+    assert found.without == pytest.approx(after(found.removed), abs=1e-5)
+    assert "importances are rough" in found.notes[0]
+    monkeypatch.undo()
+    whole = ew.explain(model, graph, node=0, effort=0.2).columns
+    assert dict(found.columns["column", "effect"].rows()) == pytest.approx(
+        dict(whole["column", "effect"].rows()), abs=1e-3
+    )
+
+
 def test_the_column_that_a_number_is_made_of_comes_first_under_its_own_name(graph):
     columns = graph.columns.with_columns(
         price=1000 + 500 * (pl.col("shape") == "round").cast(float) + pl.col("size")
@@ -121,6 +143,19 @@ def test_a_link_rests_on_the_edges_to_common_neighbours(graph):
     assert {frozenset(ends) for ends in found.edges[:2, :2].rows()} == {
         frozenset({"n4", end}) for end in ("n3", "n5")
     }
+    assert not found.notes
+    assert "already links" in ew.explain(model, graph, pair=("n3", "n4"), effort=0.1).notes[0]
+    with pytest.raises(ew.InputError, match="no node 'n5x'"):
+        ew.explain(model, graph, pair=("n3", "n5x"))
+
+
+def test_a_user_and_an_item_may_come_in_either_order():
+    rows = pl.DataFrame({"user": [f"u{k % 7}" for k in range(40)], "item": [f"i{k % 9}" for k in range(40)]})
+    graph = ew.read(rows, bipartite=True)
+    model = ew.LinkPredictor("popularity", baselines=False).fit(graph)
+    found = ew.explain(model, graph, pair=("i8", "u0"), effort=0.1)
+    assert found.subject == "pair u0 – i8"
+    assert found.value == pytest.approx(model.predict(graph, pairs=[("u0", "i8")])["score"][0])
 
 
 def test_an_edge_row_draws_on_earlier_rows_alone():
@@ -142,11 +177,12 @@ def test_an_edge_row_draws_on_earlier_rows_alone():
     assert {frozenset(ends) for ends in found.edges[:, :2].rows()} <= earlier
 
 
-def test_with_no_subject_a_sample_is_explained(model, graph):
+def test_with_no_subject_a_sample_is_explained(model, graph, monkeypatch):
+    monkeypatch.setattr("edgewise.insight.subjects.SAMPLE", 6)
     overview = ew.explain(model, graph, effort=0.05)
     sizes = [each.columns.filter(column="size")["importance"].sum() for each in overview.explanations]
     assert overview.columns.row(0) == ("size", pytest.approx(np.mean(sizes)))
-    assert overview.table()["subject"].n_unique() == 20
+    assert overview.table()["subject"].n_unique() == 6
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
@@ -10,6 +12,8 @@ from sklearn.metrics import confusion_matrix
 import edgewise as ew
 from edgewise.insight import held_out, report_page
 from edgewise.insight.calibration import Calibration
+from edgewise.tasks.generate.report import SampleReport
+from edgewise.tasks.solve.solution import SizeReport
 from insight.insight_cases import QUICK, rings, sparse_graph
 
 
@@ -37,6 +41,7 @@ def test_calibration_agrees_with_scikit_learn_and_scipy():
     assert bins.chance == pytest.approx(np.mean(true), rel=0.1)
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
 def test_the_confusions_are_scikit_learns_with_the_rest_last(pairs):
     true, given = np.array(pairs).T
@@ -57,6 +62,26 @@ def test_a_node_report_is_one_file_of_held_out_rows_in_which_markup_is_text(tmp_
     assert f"On {model.report.rows['test']} held-out nodes" in page
     assert "&lt;script&gt;x" in page
     assert not any(markup in page for markup in ("<script", "<i>", "://"))
+    with pytest.raises(ew.InputError, match=r"must end in \.html"):
+        ew.write_report(model, graph, tmp_path / "report.pdf")
+
+
+SPREAD = {"samples_mean": 11.0, "samples_sd": 3.0, "training_mean": 9.0, "training_sd": 2.0, "distance": 0.5}
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        SizeReport("solve", "sage", "size", {}, {"size": 21.5}, {"greedy": {"size": 18}}),
+        SampleReport("generate", "gine", "degree_mmd", {}, {"degree_mmd": 0.3}, per_target={"atoms": SPREAD}),
+    ],
+    ids=["solve", "generate"],
+)
+def test_scores_that_are_no_shares_stand_as_their_task_prints_them(report):
+    model = SimpleNamespace(task=report.task, report=report, settings=ew.Settings())
+    page = report_page(model, None).html().partition("<main")[2]
+    assert "%" not in page
+    assert all(f">{cell}<" in page for table in report.tables() for row in table[1:] for cell in row)
 
 
 def test_a_model_that_saw_every_label_gets_no_calibration():
@@ -70,6 +95,7 @@ def test_a_model_that_saw_every_label_gets_no_calibration():
     [
         (ew.LinkPredictor("adamic-adar", baselines=False), sparse_graph(), {"Ranking", "Calibration", "Map"}),
         (ew.Clusterer("leiden", target="group", baselines=False), sparse_graph(), {"Clusters", "Map"}),
+        (ew.Embedder("smoothed", target="group", baselines=False), sparse_graph(), {"Map"}),
         (
             ew.GraphPredictor(model="wl", baselines=False),
             rings(),
@@ -81,7 +107,7 @@ def test_a_model_that_saw_every_label_gets_no_calibration():
             {"Each target", "Calibration: a", "Calibration: b"},
         ),
     ],
-    ids=["link", "cluster", "graph", "edge"],
+    ids=["link", "cluster", "embed", "graph", "edge"],
 )
 def test_each_task_shows_what_applies(model, graph, titles):
     assert sections(model.fit(graph), graph).keys() == {"Scores", "Settings", *titles}

@@ -54,6 +54,7 @@ def explain(
             f"""--pair takes two ids, not {pair!r}. Quote one that holds a comma: '"Doe, J",Roe'."""
         )
     from edgewise import insight, load
+    from edgewise.insight.explaining import check_question
     from edgewise.insight.explanation import check_path
     from edgewise.io.inspection.picture import check_picture
 
@@ -70,6 +71,7 @@ def explain(
         "target": target,
         "label": label,
     }
+    check_question(estimator, asked, effort)
     found = insight.explain(estimator, estimator.read(data, reading), **asked, effort=effort)
     show(found, json)
     for path in filter(None, (output, picture)):

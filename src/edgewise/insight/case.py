@@ -121,6 +121,7 @@ class Case:
         rigid: Whether the model refuses a graph with other edges.
         peers: The encoded graphs that the columns' means are taken over, if not `encoded`.
         without: The whole graph's prediction without a mask of its edge rows, where `run` only comes near it.
+        notes: What the user should know about this subject.
     """
 
     subject: str
@@ -138,6 +139,7 @@ class Case:
     rigid: bool = False
     peers: Graph | None = None
     without: Callable[[np.ndarray], Tensor] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def _reach(settings: Settings, model: nn.Module) -> tuple[int, float, bool]:

@@ -36,21 +36,21 @@ def scores(report: Report) -> Figure:
     return figure
 
 
-def learning(history: np.ndarray, metric: str | None) -> Figure:
-    """Each epoch's losses and, if it has a `metric`, its validation score."""
+def learning(history: np.ndarray, title: str | None, share: bool) -> Figure:
+    """Each epoch's losses and, if that has a `title`, its validation score, which may be a `share`."""
     epochs, (training, validation, score) = np.arange(1, len(history) + 1), history.T
     style = {"marker": "o" if len(history) < 15 else None, "markersize": 4}
     with canvas(9, 3.3) as figure:
-        panels = figure.subplots(1, 1 + bool(metric and np.isfinite(score).any()), squeeze=False)[0]
+        panels = figure.subplots(1, 1 + bool(title and np.isfinite(score).any()), squeeze=False)[0]
         for name, values, color in ("training", training, GREY), ("validation", validation, BLUE):
             if np.isfinite(values).any():
                 panels[0].plot(epochs, values, color=color, label=name, **style)
         panels[0].set_title("Loss")
         panels[0].legend()
-        if metric and len(panels) > 1:
-            panels[1].plot(epochs, metrics.gain(metric, score), color=BLUE, **style)
-            panels[1].set_title(f"Validation {metrics.title(metric)}")
-            if is_share(metric):
+        if len(panels) > 1:
+            panels[1].plot(epochs, score, color=BLUE, **style)
+            panels[1].set_title(f"Validation {title}")
+            if share:
                 panels[1].yaxis.set_major_formatter(PercentFormatter(1))
         for axes in panels:
             axes.set_xlabel("epoch")

@@ -35,6 +35,7 @@ class Columns:
     Attributes:
         cells: Those of the nodes' `x`, of the edge rows' fields, and of the `known` labels.
         names, own: Each player's column, and whether it is the one at the subject.
+        codes: Both as one rising number, which is the same in every neighbourhood.
     """
 
     def __init__(self, case: Case, nodes: np.ndarray, x: Tensor, rows: np.ndarray) -> None:
@@ -76,7 +77,8 @@ class Columns:
         self.cells = {
             k: c._replace(player=np.searchsorted(codes, c.player) - 1) for k, c in self.cells.items()
         }
-        elsewhere, sources = np.divmod(codes[1:], _ELSEWHERE)
+        self.codes = codes[1:]
+        elsewhere, sources = np.divmod(self.codes, _ELSEWHERE)
         self.names, self.own = [self._names[k] for k in sources], elsewhere == 0
 
     def __len__(self) -> int:

@@ -29,6 +29,8 @@ def of_explanation(explanation: "Explanation") -> Figure:
     )
     with canvas(11.5, 6.4) as figure:
         figure.suptitle(short(explanation.title, 100), x=0.01, ha="left", weight="bold", size=13)
+        if explanation.notes:
+            figure.supxlabel("\n".join(explanation.notes), x=0.01, ha="left", size=9)
         halves: Any = figure.subfigures(1, 2, width_ratios=[7, 5])
         left, right = halves
         _network(left.subplots(), explanation.sketch)
@@ -59,6 +61,9 @@ def of_overview(overview: "Overview") -> Figure:
         axes.set(
             title=overview.title, xlabel=f"mean importance, in {short(overview.explanations[0].unit, 40)}"
         )
+        if not columns.height:
+            axes.text(0.5, 0.5, "No column matters", ha="center", transform=axes.transAxes)
+            axes.set_axis_off()
     return figure
 
 

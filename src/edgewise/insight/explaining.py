@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,28 +10,21 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.insight import links, supervised
+from edgewise.insight import links, shares, supervised
 from edgewise.insight.case import Case
-from edgewise.insight.explanation import Explanation, Overview
-from edgewise.insight.shapley import Game, attribute, losses
+from edgewise.insight.explanation import RIGID, Explanation, Overview
+from edgewise.insight.shares import Shares
 from edgewise.insight.sketch import Sketch
 from edgewise.insight.trials import Trials
+from edgewise.tasks import circumstances, gpu_memory
 from edgewise.tasks.growth import end_names
 from edgewise.tasks.learned import node_ids, node_types
 
-# The work that is spent, and the fewest and the most trials.
-_ON_EDGES, _ON_COLUMNS = (0.35, 400, 4096), (0.2, 256, 2048)
+_WIDE = 0.02  # the work of one trial on the neighbourhood that effects are checked on
 _OF_A_SAMPLE = 0.4  # of the effort, for each prediction of an overview
-MOST_EFFORT, _TOP, _CLOSE, _ROUNDING = 100, 5, 0.05, 1e-4
+MOST_EFFORT, _TOP, _CLOSE = 100, 5, 0.05
 _QUESTIONS = {"node": ("node",), "edge": ("pair", "row"), "link": ("pair",), "graph": ("graph_id",)}
 _FLAGS = {"node": "--node ID", "pair": "--pair A,B", "row": "--row N", "graph_id": "--graph ID"}
-_RIGID = "A spectral layer refuses a graph with other edges, so only its columns can be explained."
-
-
-class _Shares(NamedTuple):
-    players: np.ndarray
-    importance: np.ndarray
-    effect: np.ndarray
 
 
 def explain(
@@ -60,12 +53,9 @@ def explain(
         label: The class whose probability is explained. By default the predicted one.
         effort: Multiplies the number of trials. Four times as many halve the noise.
     """
-    if not isinstance(effort, Real) or not 0 < effort <= MOST_EFFORT:
-        raise InputError(f"effort must be above 0 and at most {MOST_EFFORT}, not {effort!r}.")
     asked = {"node": node, "pair": pair, "row": row, "graph_id": graph_id}
-    given = [name for name, value in asked.items() if value is not None]
-    _check(model, given)
-    with torch.no_grad():
+    given = check_question(model, asked, effort)
+    with torch.no_grad(), circumstances.logged(model.settings), gpu_memory.advising(model.settings):
         graph = model.read(graph)
         cases = _cases(model, graph, asked, target=target, label=label)
         if given:
@@ -75,14 +65,21 @@ def explain(
         return Overview(each)
 
 
-def _check(model: Any, given: list[str]) -> None:
+def check_question(model: Any, asked: dict[str, Any], effort: float) -> list[str]:
+    """The ways of naming a subject that were used. It refuses before any data is read."""
+    if not isinstance(effort, Real) or not 0 < effort <= MOST_EFFORT:
+        raise InputError(f"effort must be above 0 and at most {MOST_EFFORT}, not {effort!r}.")
+    given = [name for name in _FLAGS if asked[name] is not None]
     if (task := getattr(model, "task", None)) not in _QUESTIONS:
-        this = f"a {task} model" if task else f"a {type(model).__name__}"
-        raise InputError(f"Only node, edge, link and graph models can be explained, and this is {this}.")
+        this = (
+            f"its task is {task}" if task else f"this is a {type(model).__name__}: open a file with ew.load"
+        )
+        raise InputError(f"Only node, edge, link and graph models can be explained, and {this}.")
     if len(given) > 1 or not set(given) <= set(_QUESTIONS[task]):
         ways = " or ".join(_FLAGS[name] for name in _QUESTIONS[task])
         used = " with ".join(_FLAGS[name].split()[0] for name in given)
         raise InputError(f"This is a{'n' * (task == 'edge')} {task} model, so it takes {ways}, not {used}.")
+    return given
 
 
 def _cases(model: Any, graph: Graph, asked: dict[str, Any], **aim: Any) -> Iterator[Case]:
@@ -99,15 +96,10 @@ def _cases(model: Any, graph: Graph, asked: dict[str, Any], **aim: Any) -> Itera
 
 def _explained(case: Case, effort: float) -> Explanation:
     trials, aim = Trials.around(case), case.aim
-    edges = _shares(trials, trials.with_edges, len(trials.first) * (not case.rigid), effort, _ON_EDGES)
-    columns = _shares(trials, trials.with_columns, len(trials.columns), effort, _ON_COLUMNS)
-    value, local = aim.value(aim.score(case.predictions)[0]), aim.value(trials.unaltered)
-    notes = [_RIGID] * case.rigid
-    if abs(value - local) > _CLOSE * (aim.unit[1] if aim.unit else 1):
-        notes.append(
-            f"The model reads more of the graph than the nearest {len(trials.nodes):,} nodes, on which it "
-            f"gives {local:.3g} and not {value:.3g}. Take the effects as rough."
-        )
+    wide = trials.widened(_WIDE * effort)
+    edges, columns = shares.of_edges(trials, wide, effort), shares.of_columns(trials, wide, effort)
+    value = aim.value(aim.score(case.predictions)[0])
+    notes = [*case.notes, *[RIGID] * case.rigid, *_doubts(trials, wide, value, edges.rough or columns.rough)]
     lowers = bool(aim.unit) and edges.effect.sum() < 0
     pull = -edges.effect if lowers else edges.effect
     count = np.count_nonzero(pull > 0) or np.count_nonzero(pull == 0)  # these may stand in for each other
@@ -120,41 +112,38 @@ def _explained(case: Case, effort: float) -> Explanation:
         edges=_edge_table(case, trials.first[edges.players], edges),
         columns=_column_table(trials, columns),
         removed=len(top),
-        without=aim.value(trials.without(top)) if len(top) else None,
+        without=aim.value(wide.without(wide.edges_at(trials.first[top]))) if len(top) else None,
         notes=notes,
-        sketch=Sketch.of(trials, *edges),
+        sketch=Sketch.of(trials, edges.players, edges.importance, edges.effect),
     )
 
 
-def _shares(
-    trials: Trials, game: Game, players: int, effort: float, budget: tuple[float, int, int]
-) -> _Shares:
-    """An effect is taken on the graph as it is: in a nearly empty one, an edge often pulls the other way."""
-    work, fewest, most = budget
-    chosen, gains = attribute(game, players, int(effort * np.clip(work / trials.work, fewest, most)))
-    effect = losses(game, players, chosen)
-    for changes in gains, effect:
-        changes[np.abs(changes) < _ROUNDING * trials.case.aim.step] = 0
-    importance = np.abs(gains).mean(0)
-    order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
-    return _Shares(chosen[order], importance[order], effect[order])
+def _doubts(near: Trials, wide: Trials, value: float, rough: bool) -> Iterator[str]:
+    aim = near.case.aim
+    close = _CLOSE * (aim.unit[1] if aim.unit else 1)
+    off = [abs(value - aim.value(each.unaltered)) > close for each in (near, wide)]
+    if off[1] or ((rough or off[0]) and not wide.complete):
+        more = "" if wide.complete else " A higher --effort reads more."
+        yield f"The figures are rough: the model reads more than the nearest {len(wide.nodes):,} nodes.{more}"
+    elif rough or off[0]:
+        yield f"The importances are rough: they come from the nearest {len(near.nodes):,} nodes alone."
 
 
-def _edge_table(case: Case, rows: np.ndarray, shares: _Shares) -> pl.DataFrame:
+def _edge_table(case: Case, rows: np.ndarray, found: Shares) -> pl.DataFrame:
     graph, table, names = case.encoded, case.encoded.rows, end_names(case.encoded)
     if len({*names, *Explanation.RESERVED}) < 2 + len(Explanation.RESERVED):
         names = "src", "dst"
     ends = dict(zip(names, (table.src[rows], table.dst[rows]), strict=True))
     columns: dict[str, Any] = {name: node_ids(graph).gather(nodes) for name, nodes in ends.items()}
-    columns |= {"importance": shares.importance, "effect": shares.effect}
+    columns |= {"importance": found.importance, "effect": found.effect}
     if len(graph.types) > 1:
         columns |= {f"{name}_type": node_types(graph).gather(nodes) for name, nodes in ends.items()}
     return pl.DataFrame(columns)
 
 
-def _column_table(trials: Trials, shares: _Shares) -> pl.DataFrame:
+def _column_table(trials: Trials, found: Shares) -> pl.DataFrame:
     """A column's figures are those of the subject's own values and those of the others, added."""
-    (players, importance, effect), own = shares, trials.columns.own[shares.players]
+    (players, importance, effect, _), own = found, trials.columns.own[found.players]
     names = pl.Series([trials.columns.names[k] for k in players], dtype=pl.String)
     columns = {"column": names, "importance": importance, "effect": effect}
     if len(trials.seeds):

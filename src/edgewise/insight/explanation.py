@@ -19,18 +19,19 @@ from edgewise.tasks.report import aligned
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PICTURES, _PAGES, _LISTED = (".png", ".svg", ".pdf", ".jpg"), (".html", ".htm"), 8
+_PICTURES, PAGES, _LISTED = (".png", ".svg", ".pdf", ".jpg"), (".html", ".htm"), 8
 _METHOD = (
     "The effect of an edge or a column is what the prediction loses when it alone is taken away. Its "
     "importance is the mean size of that change when others are gone too. Both say what the model relies on, "
     "not what causes the outcome."
 )
+RIGID = "A spectral layer refuses a graph with other edges, so only its columns can be explained."
 _FIGURES = ("importance", "effect", "own", "neighbours")
 
 
 def check_path(path: str | os.PathLike[str]) -> None:
     """Refuse a name that `save` has no format for, before any long work."""
-    if Path(path).suffix.lower() not in _PICTURES + _PAGES:
+    if Path(path).suffix.lower() not in _PICTURES + PAGES:
         try:
             check_output(path)
         except InputError as error:
@@ -65,7 +66,7 @@ class _Result(ABC):
         check_path(path)
         if (suffix := Path(path).suffix.lower()) in _PICTURES:
             save(self.figure(), path)
-        elif suffix in _PAGES:
+        elif suffix in PAGES:
             self.page().save(path)
         else:
             write_table(self.table(), path)
@@ -78,8 +79,12 @@ class _Result(ABC):
         return self.page()._repr_html_()
 
     def __str__(self) -> str:
-        texts = [table.head(_LISTED) for table in self._texts().values() if table.height]
-        tables = [aligned([table.columns, *map(list, table.rows())]) for table in texts]
+        tables = [
+            aligned([table.columns, *map(list, table.head(_LISTED).rows())])
+            + f"\n  and {table.height - _LISTED:,} more" * (table.height > _LISTED)
+            for table in self._texts().values()
+            if table.height
+        ]
         return "\n\n".join(filter(None, [self.title, *tables, "\n".join(self._findings())]))
 
     __repr__ = __str__
@@ -155,12 +160,15 @@ class Explanation(_Result):
         units = f"Figures are changes in {'the log odds of ' * self.probability}{self.outcome}."
         if self.without is None:
             none = "No edge speaks for this prediction." if self.edges.height else "No edge changes it."
-            return [*(self.notes or [none]), units]
+            return [*[none] * (RIGID not in self.notes), *self.notes, units]
         side = "raise" if self.probability or self.edges["effect"].sum() >= 0 else "lower"
         edges = f"edge that {side}s" if self.removed == 1 else f"{self.removed} edges that {side}"
+        pulls = (self.edges["effect"] > 0 if side == "raise" else self.edges["effect"] < 0).any()
+        most = "most important edge" if self.removed == 1 else f"{self.removed} most important edges"
+        edges = f"{edges} it most" if pulls else f"{most} of those with no effect alone"
         what = "the probability" if self.probability else self.outcome
         return [
-            f"Without the {edges} it most, {what} would be {self.amount(self.without)}.",
+            f"Without the {edges}, {what} would be {self.amount(self.without)}.",
             *self.notes,
             units,
         ]
@@ -221,9 +229,10 @@ class Overview(_Result):
         first = self.explanations[0]
         tables = zip(*((each.edges, each.columns) for each in self.explanations), strict=True)
         edges, columns = (np.mean([each["importance"].sum() for each in frames]) for frames in tables)
+        rest = f", and those of its columns to {_number(columns)}." if columns else ". No column matters."
         return [
-            f"The importances of a prediction's edges add up to {_number(edges)} on average, and those of "
-            f"its columns to {_number(columns)}. Figures are changes in {first.unit}."
+            f"The importances of a prediction's edges add up to {_number(edges)} on average{rest}",
+            f"Figures are changes in {first.unit}.",
         ]
 
     def _texts(self) -> dict[str, pl.DataFrame]:

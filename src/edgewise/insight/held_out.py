@@ -28,6 +28,7 @@ def of_rows(model: Any, graph: Graph) -> list[Section]:
             values, truth = predictions[known, at].double().numpy(), y[known, labels].double().numpy()
             of = f": {head.target.name}" * (len(parts) > 1)
             rows = f"{len(truth):,} held-out {'edge rows' if model.task == 'edge' else f'{model.task}s'}"
+            rows += f" of {graph.name}"
             sections += [Section(title + of, [each]) for title, each in _of_target(head, values, truth, rows)]
     rest = f"Only the first {MOST_TARGETS} of the {len(parts):,} targets are drawn."
     return sections + [Section("", [rest])] * (len(parts) > MOST_TARGETS)
@@ -36,7 +37,7 @@ def of_rows(model: Any, graph: Graph) -> list[Section]:
 def of_links(model: Any, graph: Graph) -> list[Section]:
     exam = model.exam(graph)[0]
     chance = expit(Ranking(model.ensemble, exam.view).logits(exam.src, exam.dst))
-    rows = f"{exam.y.sum():,} held-out links and as many non-links"
+    rows = f"{exam.y.sum():,} held-out links of {graph.name} and as many non-links"
     return [Section(title, [each]) for title, each in _of_events(chance, exam.y, "a link", rows)]
 
 

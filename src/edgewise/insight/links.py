@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 import torch
 from scipy.special import expit
 from torch import Tensor
@@ -16,7 +17,9 @@ from edgewise.insight import subjects
 from edgewise.insight.case import Aim, Case, Copies, Reach
 from edgewise.insight.supervised import placed, unplaced
 from edgewise.io.encoding.structure import positions
+from edgewise.io.tables.ids import keys
 from edgewise.settings import Settings
+from edgewise.tasks.growth import find_nodes
 from edgewise.tasks.learned import node_ids
 from edgewise.tasks.link.links import Links
 from edgewise.tasks.link.ranking import Ranking
@@ -24,17 +27,18 @@ from edgewise.tasks.link.scorers import RULES
 from edgewise.tasks.link.view import Scene, View
 
 _SIGNALS = 40  # the work of a pair's signals, in layers
+_LINKED = "The data already links these two, and the model can read that edge too."
 
 
 def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
     """That of a pair, or else those of the likeliest new link of some nodes."""
-    view, ends, _ = model.viewed(graph, None if pair is None else [tuple(map(str, subjects.two_ids(pair)))])
+    view = model.viewed(graph)[0]
     ranking, links, schema = Ranking(model.ensemble, view), view.links, model.schema
     if pair is None:
         src, dst, _ = ranking.top(subjects.sample(np.arange(links.sources.start, links.sources.stop)), 1)
-        ends = [src, dst] if links.directed else links.in_order(src, dst)
-    elif ends[0][0] == ends[1][0]:
-        raise InputError("A link joins two nodes, and this pair names one twice.")
+    else:
+        src, dst = _ends(links, subjects.two_ids(pair))
+    ends = (src, dst) if links.directed else links.in_order(src, dst)
 
     def chances(view: View, seeds: np.ndarray) -> Tensor:
         return torch.from_numpy(expit(Ranking(model.ensemble, view).logits(*seeds.reshape(-1, 2).T)))[:, None]
@@ -46,7 +50,7 @@ def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
         pairs = np.unique(links.pair[~gone & (links.pair >= 0)])
         return chances(View(view.scene, pairs, np.flatnonzero(~gone)), seeds)
 
-    members, ids = model.ensemble.members, node_ids(links.graph)
+    members, ids, rows = model.ensemble.members, node_ids(links.graph), links.graph.rows
     reach = Reach.of([(member.settings, member.model) for member in members], schema)
     counts = all(member.settings.model in RULES for member in members)
     reach = (
@@ -56,10 +60,28 @@ def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
     )
     rigid = any(member.settings.model == "spectral" for member in members)
     for seeds, chance in zip(np.stack(ends, 1).astype(np.int64), expit(ranking.logits(*ends)), strict=True):
-        subject = f"pair {ids[int(seeds[0])]}, {ids[int(seeds[1])]}"
+        subject = f"pair {ids[int(seeds[0])]} {'→' if links.directed else '–'} {ids[int(seeds[1])]}"
         encoded, predictions = view.scene.encoded, torch.tensor([[chance]])
         more: dict[str, Any] = {"rigid": rigid, "without": partial(without, seeds)}
+        listed = (rows.src == seeds[0]) & (rows.dst == seeds[1])
+        listed |= (rows.src == seeds[1]) & (rows.dst == seeds[0]) & (not links.directed)
+        more["notes"] = (_LINKED,) * bool(listed.any())
         yield Case(subject, encoded, encoded, schema, seeds, Aim("a link"), predictions, run, reach, **more)
+
+
+def _ends(links: Links, pair: tuple[Any, Any]) -> list[np.ndarray]:
+    """`predict` scores an unknown id as a new node. Here it is a slip, as nothing about one can matter."""
+    sides, given = links.relation.types or (None, None), [keys(pl.Series([str(id)])) for id in pair]
+    ends, turned = (
+        [find_nodes(links.graph, side, key) for side, key in zip(sides, order, strict=True)]
+        for order in (given, given[::-1])
+    )
+    ends = turned if np.min(ends) < 0 <= np.min(turned) else ends
+    if ends[k := int(np.argmin(ends))] < 0:
+        raise InputError(f"{links.graph.name} has no {sides[k] or 'node'} {pair[k]!r}. Check its spelling.")
+    if ends[0] == ends[1]:
+        raise InputError("A link joins two nodes, and this pair names one twice.")
+    return ends
 
 
 class _Window(View):

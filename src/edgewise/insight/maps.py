@@ -13,14 +13,19 @@ from edgewise.tasks.embed.picture import chart
 from edgewise.tasks.learned import node_ids, node_types
 from edgewise.tasks.task import Rule
 
-_POINTS = 1500
+_POINTS, MOST_NODES = 1500, 1_000_000  # past that, every node's row would take gigabytes
 _OWN = "The last hidden layer of the model's heaviest network. Points that lie close look alike to it."
 _TRAINED = " The rows that it learned from are among them, so the groups look cleaner than new rows would."
+_EMBEDDING = "The embedding. It never saw the labels that colour it, if there are any."
 _WALKS = "This model has no embedding, so nodes lie close where short walks from them meet."
 
 
 def map_of(model: Any, graph: Graph, clusters: pl.Series | None = None) -> list[Section]:
     """Nothing for a model of edge rows, or for one of graphs that has no network."""
+    if model.task not in ("edge", "graph") and graph.n_nodes > MOST_NODES:
+        return [Section("Map", [f"A map is drawn for graphs of up to {MOST_NODES:,} nodes."])]
+    if model.task == "embed":
+        return _section(model.embed(graph), model._labels(graph, required=False), graph, _EMBEDDING)
     if model.task in ("node", "graph"):
         table, members = graph.table(model.task), model.ensemble.members
         name = names.find(model.ensemble.objective.names[0], table.columns)

@@ -1,6 +1,6 @@
 """The part of a graph that a prediction draws on, from a small one up to the whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from edgewise.sparse import Edges
 from edgewise.sparse.pattern import ranges
 
 _FRONTIER, _DAMPING = 20_000, 0.6
-LIMITS = (3e-4, 1e-3, 4e-3, 1.6e-2, 6e-2)  # the work of one trial, for each size of neighbourhood
 _CALL = 1e-3
 
 
@@ -20,15 +19,17 @@ class Neighbourhood(NamedTuple):
     Attributes:
         nodes, rows: The nodes in their order, and the edge rows among them with the nearest first.
         work: That of one trial, in about seconds. It is counted and not timed, so results repeat exactly.
+        complete: Whether it holds all that the model reaches.
     """
 
     nodes: np.ndarray
     rows: np.ndarray
     work: float
+    complete: bool
 
 
-def neighbourhoods(case: Case) -> Iterator[Neighbourhood]:
-    """One within each of the `LIMITS`, until one holds all that the model reaches."""
+def neighbourhoods(case: Case) -> Callable[[float], Neighbourhood]:
+    """From a limit on the work of one trial to the largest neighbourhood within it."""
     graph, steps = case.encoded, case.reach.steps
     whole = case.rigid or not len(case.seeds)
     nodes = np.arange(graph.n_nodes) if whole else nearest(graph.edges, case.seeds, case.reach.hops)
@@ -51,13 +52,13 @@ def neighbourhoods(case: Case) -> Iterator[Neighbourhood]:
     per_node = 1e-9 * (100 + 30 * stored + 150 * steps + 20 * case.schema.positions)
     per_row = 1e-9 * (250 + 40 * steps + 20 * case.schema.edge_width + case.schema.positions)
     work = np.cumsum(per_node + per_row * np.bincount(joins, minlength=len(nodes)))
-    for limit in LIMITS:
-        size = len(nodes) if whole else max(int(np.searchsorted(work, limit)), len(case.seeds))
-        yield Neighbourhood(
-            np.sort(nodes[:size]), rows[joins < size], work[size - 1] + _CALL * (not case.reach.separable)
-        )
-        if size == len(nodes):
-            return
+
+    def within(limit: float) -> Neighbourhood:
+        size = len(nodes) if whole else max(int(np.searchsorted(work, limit)), len(np.unique(case.seeds)))
+        cost = work[size - 1] + _CALL * (not case.reach.separable)
+        return Neighbourhood(np.sort(nodes[:size]), rows[joins < size], cost, size == len(nodes))
+
+    return within
 
 
 def nearest(edges: Edges, seeds: np.ndarray, hops: int) -> np.ndarray:

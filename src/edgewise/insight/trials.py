@@ -1,5 +1,6 @@
 """`Trials`: a prediction made again on its neighbourhood, with some edges or columns taken away."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -19,7 +20,8 @@ from edgewise.sparse.features import densified, take_rows
 from edgewise.tasks.learned import node_ids
 from edgewise.tasks.node.task import first_columns, own_width
 
-_TOLERANCES = (0.05, 0.3, 0.6, 1.0, np.inf)  # in log odds: a larger neighbourhood must be worth more
+# The work of one trial, and the error in log odds that it may have: a larger one must be worth more.
+_SIZES = ((3e-4, 0.05), (1e-3, 0.3), (4e-3, 0.6), (1.6e-2, 1.0), (6e-2, np.inf))
 _BATCH = 0.15  # the work of the trials that run at once
 
 
@@ -31,8 +33,9 @@ class Trials:
         first: Each edge's first row in the whole table. The nearest edges come first.
     """
 
-    def __init__(self, case: Case, near: Neighbourhood) -> None:
-        graph, (self.nodes, self.rows, self.work) = case.encoded, near
+    def __init__(self, case: Case, within: Callable[[float], Neighbourhood], limit: float) -> None:
+        graph, self._within = case.encoded, within
+        self.nodes, self.rows, self.work, self.complete = within(limit)
         self.case, self.seeds = case, np.searchsorted(self.nodes, case.seeds)
         table = graph.rows.take(self.rows)
         src, dst = np.searchsorted(self.nodes, [table.src, table.dst])
@@ -52,12 +55,21 @@ class Trials:
     @classmethod
     def around(cls, case: Case) -> Self:
         """On the smallest neighbourhood that gives about the whole graph's prediction."""
-        wanted = case.aim.score(case.predictions)[0]
-        for near, tolerance in zip(neighbourhoods(case), _TOLERANCES, strict=False):
-            trials = cls(case, near)
-            if abs(trials.unaltered - wanted) <= tolerance * case.aim.step:
+        wanted, within = case.aim.score(case.predictions)[0], neighbourhoods(case)
+        for limit, tolerance in _SIZES:
+            trials = cls(case, within, limit)
+            if trials.complete or abs(trials.unaltered - wanted) <= tolerance * case.aim.step:
                 break
         return trials
+
+    def widened(self, limit: float) -> Self:
+        """On as much of the graph as this work allows, and never on less."""
+        return self if self.complete or limit <= self.work else type(self)(self.case, self._within, limit)
+
+    def edges_at(self, rows: np.ndarray) -> np.ndarray:
+        """The edges that these rows of the whole table list."""
+        order = np.argsort(self.rows)
+        return self.pair[order[np.searchsorted(self.rows, rows, sorter=order)]]
 
     @cached_property
     def unaltered(self) -> float:
@@ -71,7 +83,7 @@ class Trials:
         return self._run(np.ones((len(stay), len(self.first)), bool), stay)
 
     def without(self, edges: np.ndarray) -> float:
-        """The whole graph's score without these edges."""
+        """The whole graph's score without these edges, or else its score changed as this part's is."""
         case, stay = self.case, ~np.isin(np.arange(len(self.first)), edges)
         if case.without is None:
             return float(
