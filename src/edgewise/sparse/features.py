@@ -8,7 +8,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from edgewise.errors import InputError
 from edgewise.sparse.checks import as_features, check_count, check_index, check_offsets, csr_tensor
-from edgewise.sparse.gathered import Gathered, is_deferred
+from edgewise.sparse.gathered import Gathered, is_deferred, version_of
 from edgewise.sparse.pattern import Matrix, Pattern, ranges
 
 _patterns = WeakIdKeyDictionary()
@@ -17,7 +17,7 @@ _patterns = WeakIdKeyDictionary()
 def as_matrix(x: Tensor) -> Matrix:
     """A sparse tensor as a `Matrix`. Its indices are checked once; its values are read on every call."""
     csr = x if x.layout == torch.sparse_csr else as_features(x)
-    stamp = _stamp(x)
+    stamp = version_of(x)
     known_stamp, pattern = _patterns.get(x, (None, None))
     if stamp is None or stamp != known_stamp:
         with torch.inference_mode(False):
@@ -35,7 +35,7 @@ def with_values(x: Tensor, pattern: Pattern, values: Tensor) -> Tensor:
     """The sparse `x`, whose pattern is known, with other values."""
     csr = x if x.layout == torch.sparse_csr else as_features(x)
     out = csr_tensor(csr.crow_indices(), csr.col_indices(), values, (x.shape[0], x.shape[1]))
-    _patterns[out] = _stamp(out), pattern
+    _patterns[out] = version_of(out), pattern
     return out
 
 
@@ -48,12 +48,8 @@ def first_rows(x: Tensor, n: int) -> Tensor:
     csr, pattern = as_features(x), as_matrix(x).pattern.first_rows(n)
     end = pattern.n_edges
     out = csr_tensor(pattern.indptr, csr.col_indices()[:end], csr.values()[:end], (n, x.shape[1]))
-    _patterns[out] = _stamp(out), pattern
+    _patterns[out] = version_of(out), pattern
     return out
-
-
-def _stamp(x: Tensor) -> int | None:
-    return None if x.is_inference() else x._version
 
 
 def take_rows(x: Tensor, rows: Tensor) -> Tensor:

@@ -26,7 +26,10 @@ def pays(x: Tensor, grad: Tensor) -> bool:
 
 
 def cross_product(x: Tensor, grad: Tensor) -> Tensor:
-    """`xᵀ @ grad`. Fixed pieces, added in order, make it the same for any thread count."""
+    """`xᵀ @ grad`. Fixed pieces, added in order, make it the same for any thread count.
+
+    A NaN or infinity in `grad` spreads as usual. One in `x` spreads only where `grad` is not zero.
+    """
     outs = empty((min(32, len(x) // 2048 * 2), grad.shape[1], x.shape[1]), x.dtype)
     _skipping_zeros((lanes_for(x.shape[1], x.itemsize),), x.contiguous(), grad, outs, work=16 * x.numel())
     return add_pieces(outs).T
