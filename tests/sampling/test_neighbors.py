@@ -15,10 +15,10 @@ def graph_of(n=40, m=400, **options):
 
 
 @pytest.mark.parametrize("name", ["gcn", "sage", "gat", "gin"])
-@pytest.mark.parametrize("fanout", [(-1, -1), (99, 99)])
-def test_with_every_neighbour_kept_a_batch_gives_the_whole_graphs_rows(name, fanout):
+def test_with_every_neighbour_kept_a_batch_gives_the_whole_graphs_rows(name):
     graph, net = graph_of(m=90, weighted=True), ew.nn.GNN(name, 3, 4, 2).double().eval()
-    for batch in NeighborLoader(graph, [5, 9, 5, 30, 31], fanout, batch_size=3, seed=0):
+    looped = int(graph.edges.src[graph.edges.src == graph.edges.dst][0])
+    for batch in NeighborLoader(graph, [looped, 9, looped, 30, 31], (-1, 99), batch_size=3, shuffle=False):
         assert_close(net(batch.x, batch.edges), net(graph.x, graph.edges)[batch.seeds])
 
 
@@ -92,6 +92,8 @@ def test_a_seed_fixes_the_samples_for_any_thread_count_and_passes_differ():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ew.InputError, match=message):
         NeighborLoader(graph_of(), *arguments)
+    with pytest.raises(ew.InputError, match="takes a Graph"):
+        NeighborLoader(graph_of().edges, *arguments)
 
 
 @pytest.mark.parametrize("fanout", [1, 3, 6])

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,9 @@ def on_rows(net, graph, keep):
 @pytest.mark.parametrize("name", ONE_HOP)
 def test_with_every_neighbour_kept_blocks_give_the_result_on_the_visible_rows(name, directed, weighted):
     graph, net = table(directed=directed, weighted=weighted), network(name, directed)
-    rows, seeds, times = graph.rows, [3, 3, 5, 0], [4, 9, 0, 99]
+    rows = graph.rows
+    looped = int(rows.src[rows.src == rows.dst][0])
+    seeds, times = [3, 3, 5, looped, looped], [4, 9, 0, 99, 99]
     (batch,) = NeighborLoader(graph, seeds, [-1, -1], times=times, shuffle=False)
     expected = [on_rows(net, graph, rows.time < time)[seed] for seed, time in zip(seeds, times, strict=True)]
     assert_close(net(batch.x, batch.edges), torch.stack(expected), rtol=1e-5, atol=1e-6)
@@ -91,12 +94,42 @@ def test_negatives_are_non_links_of_the_right_type_and_the_ranks_share_them():
     assert sorted(scored(rank=0, world=2) + scored(rank=1, world=2)) == pytest.approx(sorted(scored()))
 
 
+def test_no_negative_is_a_one_way_edge_or_a_given_pair():
+    graph = ew.Graph(ew.Edges.from_pairs([0, 2], [1, 0], 6))
+    (batch,) = LinkLoader(graph, [0, 4], [3, 0], [], negatives=50, seed=np.int64(0))
+    src, dst = (batch.nodes[end[batch.y == 0]] for end in (batch.src, batch.dst))
+    assert set(dst[src == 0].tolist()) == {5}
+
+
+@pytest.mark.parametrize(
+    ("listed", "asked"),
+    [
+        (np.array([0.05, 0.1]), torch.tensor(0.1)),
+        (np.float32([0.05, 0.7]), 0.7),
+        (np.array([0, 1_700_000_100]), torch.tensor(1_700_000_100.0)),
+        (np.array([0, 1], "datetime64[us]"), np.datetime64(1500, "ns")),
+    ],
+)
+def test_a_rounded_time_does_not_show_its_own_row(listed, asked):
+    (batch,) = NeighborLoader(ew.Graph(EdgeTable([0, 0], [1, 2], 3, time=listed)), [0], [-1], times=asked)
+    assert batch.nodes.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("times", [None, 9])
+def test_a_pickled_batch_keeps_its_degrees_and_leaves_the_graph_behind(times):
+    graph, net = table(m=5000, n=500, directed=True), network("gcn", True)
+    (batch,) = LinkLoader(graph, graph.rows.src[:1], graph.rows.dst[:1], [2, 2], times=times, seed=0)
+    again = pickle.loads(saved := pickle.dumps(batch))
+    assert len(saved) < 30_000
+    assert torch.equal(net(again.x, again.edges), net(batch.x, batch.edges))
+
+
 def test_dates_are_times_and_other_times_are_refused():
     days = np.datetime64("2024-01-01", "us") + np.arange(2) * np.timedelta64(1, "D")
     rows = EdgeTable([0, 0], [1, 2], 3, time=days)
     (batch,) = NeighborLoader(ew.Graph(rows), [0], [-1], times="2024-01-02")
     assert batch.nodes.tolist() == [0, 1]
-    for times in 5, "soon", days, "NaT":
+    for times in 5, "soon", "20240102", days, "NaT":
         with pytest.raises(ew.InputError, match="times needs a date"):
             NeighborLoader(ew.Graph(rows), [0], times=times)
     with pytest.raises(ew.InputError, match="no times"):

@@ -32,6 +32,12 @@ class Drawn(NamedTuple):
     def pattern(self, n_src: int) -> Pattern:
         return Pattern(torch.from_numpy(self.indptr), torch.from_numpy(self.src), n_src)
 
+    def keep_loops(self, sources: Array) -> None:
+        """Once renumbered, a loop starts at its own row, and not at another that holds the same node."""
+        dst = np.arange(len(self.indptr) - 1).repeat(np.diff(self.indptr))
+        loops = sources[self.src] == sources[dst]
+        self.src[loops] = dst[loops]
+
     def weighed(self, block: Edges) -> Edges:
         if self.counts is None:
             return block

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from edgewise.graph import Graph
-from edgewise.sampling.loader import Loader, moved
+from edgewise.sampling.loader import Loader, moved, node_count
 from edgewise.sampling.negatives import Negatives
 from edgewise.sampling.neighbors import Neighborhoods
 from edgewise.sparse import Edges
@@ -48,6 +48,7 @@ class LinkLoader(Loader):
 
     Args:
         negatives: So many non-links for each pair: from its source to a node of its destination's type.
+            None is an edge or a given pair, either way round and at any time.
         hide: False keeps the pairs' own edges, to predict a label of edges that are known to exist.
     """
 
@@ -68,7 +69,8 @@ class LinkLoader(Loader):
         rank: int = 0,
         world: int = 1,
     ) -> None:
-        self.ends = torch.stack(check_pairs(src, dst, graph.n_nodes, graph.n_nodes)).cpu().long()
+        n = node_count(graph)
+        self.ends = torch.stack(check_pairs(src, dst, n, n)).cpu().long()
         super().__init__(graph, self.ends.shape[1], batch_size, shuffle, seed, rank, world)
         self.around = Neighborhoods(graph, fanout, weighted, times, self.count)
         self.negatives, self.hide = check_count("negatives", negatives), hide
@@ -104,7 +106,13 @@ class LinkLoader(Loader):
     def _negatives(self) -> list[tuple[range, Negatives]]:
         dst, types = self.ends[1], list(self.graph.types.values()) or [range(self.graph.n_nodes)]
         used = [among for among in types if ((dst >= among.start) & (dst < among.stop)).any()]
-        return [(among, Negatives(self.graph.edges, among)) for among in used]
+        edges, own = self.graph.edges.to("cpu"), self.ends
+        linked = [torch.stack([edges.src, edges.dst]), own, own.flip(0)]
+        if isinstance(self.graph.structure, Edges):  # a table's messages already pass both ways
+            linked.append(linked[0].flip(0))
+        ends = torch.cat(linked, 1)
+        barred = Edges.from_pairs(ends[0], ends[1], self.graph.n_nodes)
+        return [(among, Negatives(barred, among)) for among in used]
 
 
 def between(edges: Edges, src: Tensor, dst: Tensor) -> np.ndarray:

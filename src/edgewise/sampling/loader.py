@@ -63,9 +63,11 @@ class Loader:
         self.batch_size, self.world = at_least_one("batch_size", batch_size), at_least_one("world", world)
         if not isinstance(rank, int | np.integer) or not 0 <= rank < world:
             raise InputError(f"rank must be a whole number from 0 to {world - 1}, not {rank!r}.")
+        if seed is not None and not (isinstance(seed, int | np.integer) and -(2**63) <= seed < 2**64):
+            raise InputError(f"seed must be a whole number of at most 64 bits, not {seed!r}.")
         self.graph, self.x = graph, None if graph.x is None else graph.x.cpu()
         self.count, self.shuffle, self.rank = count, shuffle, int(rank)
-        self.generator = None if seed is None else torch.Generator().manual_seed(seed)
+        self.generator = None if seed is None else torch.Generator().manual_seed(int(seed))
 
     def __len__(self) -> int:
         return -(-self.count // self.batch_size)
@@ -93,12 +95,18 @@ class Loader:
         return Gathered(x, nodes) if plain and x.is_contiguous() else take_rows(x, nodes)
 
 
+def node_count(graph: Graph) -> int:
+    if not isinstance(graph, Graph):
+        raise InputError(f"A loader takes a Graph, such as Graph(edges, x), not {type(graph).__name__}.")
+    return graph.n_nodes
+
+
 def seed_nodes(graph: Graph, seeds: ArrayLike) -> Tensor:
     """Node numbers, from themselves or from a mask."""
-    given = as_tensor("seeds", seeds).cpu()
-    if given.dtype == torch.bool and given.shape == (graph.n_nodes,):
+    n, given = node_count(graph), as_tensor("seeds", seeds).cpu()
+    if given.dtype == torch.bool and given.shape == (n,):
         given = given.nonzero()[:, 0]
-    return check_index("node", given, graph.n_nodes, "Seed").long()
+    return check_index("node", given, n, "Seed").long()
 
 
 def at_least_one(name: str, value: Any) -> int:

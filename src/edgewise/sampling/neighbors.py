@@ -50,9 +50,12 @@ class Neighborhoods:
         """A block for each layer, and the first one's sources. The last one's draws go by `keys`."""
         blocks: list[Edges] = []
         left_out = None if hidden is None else torch.from_numpy(hidden)
+        repeated = not np.diff(np.sort(nodes)).all()
         for fanout, seed in zip(reversed(self.fanout), seeds, strict=True):
             drawn = draw(self.edges, nodes, keys, fanout, seed, weighted=self.weighted, hidden=hidden)
             keys = nodes = renumbered(nodes, drawn.src, place)
+            if repeated:
+                drawn.keep_loops(nodes)
             entries, sources = torch.from_numpy(drawn.entries), torch.from_numpy(nodes)
             block = self.edges.block(drawn.pattern(len(nodes)), entries, sources, left_out)
             blocks.insert(0, drawn.weighed(block))

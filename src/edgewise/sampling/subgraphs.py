@@ -16,8 +16,8 @@ from edgewise.sampling.loader import Loader, NodeBatch, at_least_one, seed_nodes
 from edgewise.sampling.partition import clusters
 from edgewise.sampling.walks import walks_back
 from edgewise.sparse import Edges
+from edgewise.sparse.blocks import count_kinds
 from edgewise.sparse.jit import Kernel, share
-from edgewise.sparse.pattern import remembered
 
 Array = np.ndarray
 _NODES_PER_SEED = 16
@@ -49,7 +49,7 @@ class _SubgraphLoader(Loader):
             np.empty(total, np.int32),
             np.empty(total, np.float32),
         )
-        values = edges.matrix.values, edges.kind, _kinds(edges)
+        values = edges.matrix.values, edges.kind, count_kinds(edges)
         _keep((), *graph, *values, indptr, entries, src, counts, work=8 * listed)
         place[nodes] = -1
         kept = Drawn(indptr, entries, src, counts if total < listed else None, None)
@@ -150,11 +150,6 @@ class ClusterLoader(_SubgraphLoader):
             positions = self._share(torch.from_numpy(np.concatenate([self.held[k] for k in pieces])))
             members = [self.members[k] for k in self._share(torch.from_numpy(owners)).unique().tolist()]
             yield self._batch(positions, np.concatenate([np.empty(0, np.int32), *members]), place)
-
-
-@remembered
-def _kinds(edges: Edges) -> int:
-    return 1 if edges.kind is None or not len(edges) else int(edges.kind.max()) + 1
 
 
 def _offsets(groups: Array, count: int = 0) -> Array:

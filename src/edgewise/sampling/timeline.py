@@ -14,10 +14,11 @@ from edgewise.graph import Graph
 from edgewise.graph.edge_table import run_starts
 from edgewise.sampling.draws import draw
 from edgewise.sparse import Edges
-from edgewise.sparse.blocks import Origin
+from edgewise.sparse.blocks import Degrees, Origin, count_kinds
 from edgewise.sparse.pattern import Matrix, Pattern
 
 Array = np.ndarray
+_LAST_YEAR = np.datetime64("9999")  # NumPy reads "20240105" as a year
 
 
 class Timeline:
@@ -80,14 +81,20 @@ class Timeline:
             given = np.asarray(times)
             fits = given.dtype.kind in ("MOU" if dated else "iuf") or not given.size
             given = np.broadcast_to(given.astype("datetime64") if dated else given, (count,))
+            fits = fits and not (dated and (given.astype(_LAST_YEAR.dtype) > _LAST_YEAR).any())
         except (TypeError, ValueError):
             fits = False
         if not fits or np.isnan(given).any():
             raise InputError(
-                f"times needs a {'date' if dated else 'number'}, as the edges have, for each of the "
-                f"{count:,} seeds or pairs, and no blank."
+                f"times needs a {'date such as 2024-01-31' if dated else 'number'}, as the edges have, "
+                f"for each of the {count:,} seeds or pairs, and no blank."
             )
-        return np.searchsorted(self.times, given)
+        # In the finer of two types, a row could seem earlier than a rounded copy of its own time.
+        if dated:
+            return np.searchsorted(self.times, given.astype(self.times.dtype))
+        floats = [each.dtype for each in (self.times, given) if each.dtype.kind == "f"]
+        coarse = min(floats, key=lambda dtype: dtype.itemsize, default=np.int64)
+        return np.searchsorted(self.times.astype(coarse), given.astype(coarse))
 
     def blocks(
         self, nodes: Array, moments: Array, fanout: list[int], seeds: list[int]
@@ -101,6 +108,7 @@ class Timeline:
             drawn = draw(self.edges, nodes, nodes, most, seed, first=arisen)
             when = np.repeat(moments, np.diff(drawn.indptr))
             keys, drawn.src[:] = _extended(keys, drawn.src.astype(np.int64) * self.span + when)
+            drawn.keep_loops(keys)
             blocks.insert(0, drawn.weighed(self._block(drawn.pattern(len(keys)), drawn.entries, when, keys)))
         return blocks, keys // self.span
 
@@ -113,7 +121,7 @@ class Timeline:
                 for values in (self.weight, self.features)
             )
         block = self.edges.taken(pattern, torch.from_numpy(entries))
-        origin = Origin(partial(self._looped_degrees, keys))
+        origin = Origin(Degrees(partial(self._looped_degrees, keys), partial(count_kinds, self.edges)))
         return replace(block, matrix=Matrix(pattern, weight), features=features, origin=origin)
 
     def _looped_degrees(self, keys: Array, kind: int | None) -> Tensor:

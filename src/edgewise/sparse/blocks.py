@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,10 +20,21 @@ if TYPE_CHECKING:
 _AT_ONCE = 1 << 21  # edges
 
 
-class Origin(NamedTuple):
-    """`degrees(kind)` gives each source's degree in the whole graph with self-loops, of one kind or all."""
+@dataclass(frozen=True)
+class Degrees:
+    """`of(kind)` gives each source's degree in the whole graph with self-loops, of one kind or all."""
 
-    degrees: Callable[[int | None], Tensor]
+    of: Callable[[int | None], Tensor]
+    kinds: Callable[[], int]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As numbers, or the whole graph would be pickled with each block."""
+        table = [self.of(kind) for kind in (None, *range(self.kinds()))]
+        return Degrees, (partial(_looked_up, table), partial(len, table[1:]))
+
+
+class Origin(NamedTuple):
+    degrees: Degrees
     kind: int | None = None
 
 
@@ -34,7 +45,8 @@ def block(
 
     The edges at the positions `hidden` count towards no degree.
     """
-    origin = Origin(partial(_degrees, edges, sources, hidden))
+    kinds = partial(count_kinds, edges) if edges.origin is None else edges.origin.degrees.kinds
+    origin = Origin(Degrees(partial(_degrees, edges, sources, hidden), kinds))
     return replace(edges.taken(pattern, entries), offsets=None, origin=origin)
 
 
@@ -52,10 +64,20 @@ def refuse_block(edges: Edges, what: str) -> None:
         raise InputError(f"{what} needs more than the one hop that a block holds. Give it a whole graph.")
 
 
+@remembered
+def count_kinds(edges: Edges) -> int:
+    return 1 if edges.kind is None or not len(edges) else int(edges.kind.max()) + 1
+
+
+def _looked_up(table: list[Tensor], kind: int | None) -> Tensor:
+    at = 0 if kind is None else kind + 1
+    return table[at] if at < len(table) else torch.ones_like(table[0])
+
+
 def _degrees(whole: Edges, nodes: Tensor, hidden: Tensor | None, kind: int | None) -> Tensor:
     """Only these nodes' edges are read, and only once, so the whole graph may lie in a file."""
     if whole.origin is not None:
-        return whole.origin.degrees(whole.origin.kind if kind is None else kind).to(nodes.device)[nodes]
+        return whole.origin.degrees.of(whole.origin.kind if kind is None else kind).to(nodes.device)[nodes]
     known = _known_degrees(whole, kind)
     new = nodes[known[nodes].isnan()].unique()
     known[new] = _added_up(whole, new, kind)

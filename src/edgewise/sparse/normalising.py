@@ -42,7 +42,7 @@ def normalized(edges: Edges) -> Edges:
     edges.refuse_negative_weights()
     looped = edges.with_self_loops()
     if edges.origin is not None:
-        degrees = edges.origin.degrees(edges.origin.kind).to(edges.device, finest(edges.device))
+        degrees = edges.origin.degrees.of(edges.origin.kind).to(edges.device, finest(edges.device))
     elif edges.n_src == edges.n_dst:
         degrees = _totals(looped.matrix)
     else:
