@@ -174,8 +174,7 @@ class LinkPredictor(Estimator):
         about = f"{links.graph.name}: predicting links{between}\n"
         about += "{train:,} training, {validation:,} validation and {test:,} test pairs ".format(**sizes)
         about += f"({plan.method}), with as many non-links" + f", mean of {len(runs)} runs" * (len(runs) > 1)
-        if (leader := first.ensemble.members[0].settings).layers:
-            about += f"\ntrained {sizing.describe(leader)}"
+        about += sizing.trained(each.settings for each in first.ensemble.members)
         notes = [f"auto chose {first.ensemble.describe()}."] * (settings.model == "auto")
         notes += first.test.notes()
         notes += ["After these scores, the kept model was trained again on every link."] * settings.refit
