@@ -143,7 +143,7 @@ class Estimator(ABC):
             return data
         return read(
             data,
-            **self.schema.read_options | {k: v for k, v in given.items() if v != getattr(ReadOptions, k)},
+            **self._read_options() | {k: v for k, v in given.items() if v != getattr(ReadOptions, k)},
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -156,6 +156,10 @@ class Estimator(ABC):
         model_file.write(path, common | {"report": report, "model": description}, tensors)
         if self._checkpoint:
             checkpoint.discard(self._checkpoint)
+
+    def _read_options(self) -> dict[str, Any]:
+        """The `ReadOptions` that repeat how the fitted data was read."""
+        return self.schema.read_options
 
     def _fingerprint(self, data: Any) -> str:
         return fingerprint(data)
