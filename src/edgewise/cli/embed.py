@@ -9,11 +9,12 @@ from cyclopts import Parameter
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Flags,
     Json,
     Output,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     save_settings,
     settings_of,
     show,
@@ -34,7 +35,7 @@ def embed(
     config: Path | None = None,
     save_config: Path | None = None,
     json: Json = False,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("embed")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Write a row of numbers for each node, such that related nodes get similar rows.

@@ -11,11 +11,12 @@ from edgewise.cli.forecast import forecast
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Flags,
     Json,
     OptionalOutput,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     save_settings,
     settings_of,
     show,
@@ -40,7 +41,7 @@ def command(task: str) -> Any:
     def fit(
         data: str,
         *,
-        target: Annotated[list[str] | None, Parameter(negative=())] = None,
+        target: Annotated[list[str] | None, Parameter(negative=(), show=task not in OTHERS)] = None,
         output: OptionalOutput = None,
         predictions: Path | None = None,
         report: Path | None = None,
@@ -49,7 +50,7 @@ def command(task: str) -> Any:
         config: Path | None = None,
         save_config: Path | None = None,
         json: Json = False,
-        flags: Training = NO_FLAGS,
+        flags: Annotated[Flags, of_tasks(task)] = NO_FLAGS,
         reading: Reading = NO_READING,
     ) -> None:
         """Train a model.

@@ -13,6 +13,7 @@ from edgewise.errors import InputError
 from edgewise.files import replacing
 from edgewise.settings import ReadOptions, Settings
 from edgewise.settings.training import read_toml
+from edgewise.settings.uses import has_use
 
 if TYPE_CHECKING:
     Flags = Any
@@ -36,12 +37,27 @@ else:
     )
 
 Reading = Annotated[ReadOptions, Parameter(name="*", group=Group("Data", sort_key=2), negative_iterable=())]
-Training = Annotated[Flags, Parameter(name="*", group=Group("Model", sort_key=1))]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Json = Annotated[bool, Parameter(negative=())]
 _NEVER_DATA = (".ew", ".toml", ".png", ".svg", ".pdf")
 NO_READING, NO_FLAGS = ReadOptions(), Flags()
+
+
+def of_tasks(*tasks: str) -> Parameter:
+    """Marks `Flags`, so that the help lists only these tasks' settings. The rest parse, to be refused."""
+
+    def listing(console: Any, options: Any, panel: Any) -> None:
+        from cyclopts.help import DefaultFormatter
+
+        named = [(entry, entry.names[0].removeprefix("--").replace("-", "_")) for entry in panel.entries]
+        kept = [entry for entry, name in named if any(has_use(task, name) for task in tasks)]
+        DefaultFormatter()(console, options, panel.copy(entries=kept))
+
+    return Parameter(name="*", group=Group("Model", sort_key=1, help_formatter=listing))
+
+
+Training = Annotated[Flags, Parameter(name="*", group=Group("Model", sort_key=1))]
 
 
 def settings_of(flags: Flags, config: Path | None, **defaults: Any) -> Settings:

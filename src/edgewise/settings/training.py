@@ -55,17 +55,6 @@ OF_THE_RUN = (
     *("model", "seed", "runs", "budget", "trials", "members", "baselines", "refit", "device"),
     *("split", "folds", "target_kind", "scaling", "graph_features", "memory", "ray"),
 )
-# The settings that only some tasks have a use for. The others refuse them.
-OWN_SETTINGS = {
-    **dict.fromkeys(("readout", "graph_features"), ("graph",)),
-    **dict.fromkeys(("dimensions", "walk_length", "window", "p", "q"), ("embed", "cluster")),
-    "clusters": ("cluster",),
-    **dict.fromkeys(("fanout", "sampler", "memory"), ("node", "edge", "link")),
-    "ray": ("node", "edge", "link", "graph"),
-    **dict.fromkeys(("horizon", "season"), ("forecast",)),
-    "lookback": ("forecast", "simulate"),
-    **dict.fromkeys(("radius", "noise"), ("simulate",)),
-}
 
 
 @dataclass(frozen=True, kw_only=True)

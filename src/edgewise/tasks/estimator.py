@@ -20,7 +20,7 @@ from edgewise.io import read
 from edgewise.io.encoding import Schema
 from edgewise.progress import Progress, showing
 from edgewise.settings import ReadOptions, Settings
-from edgewise.settings.training import OWN_SETTINGS
+from edgewise.settings.uses import OWN_SETTINGS
 from edgewise.tasks import checkpoint, circumstances, gpu_memory, model_file, ranks
 from edgewise.tasks.loop import Randomness
 from edgewise.tasks.networks import Layer
