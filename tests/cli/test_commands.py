@@ -99,5 +99,8 @@ def test_layers_and_samplers_import_without_the_table_libraries():
 def test_two_processes_with_one_seed_give_the_same_bits():
     for seed in "12":
         arguments = [*FIT, "--predictions", f"{seed}.csv"]
-        python(f"import edgewise.cli as c; c.main({arguments})", PYTHONHASHSEED=seed)
+        command = f"import sys, edgewise.cli as c; sys.argv[1:] = {arguments}; c.main(); print(*sys.modules)"
+        loaded = python(command, PYTHONHASHSEED=seed).split()
     assert Path("1.csv").read_bytes() == Path("2.csv").read_bytes()
+    # The second found its kernels compiled, and a fit waits for nothing that it does not use.
+    assert not {"numba.np.arraymath", "torch._dynamo", "sklearn", "matplotlib", "igraph"} & set(loaded)

@@ -1,5 +1,7 @@
 """The command: parse, call one function, show. Nothing here imports torch until a command runs."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -40,6 +42,8 @@ for command in (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one message and the exit status 2."""
+    if arguments is None:  # the process is the command's own
+        _spare_the_collector()
     with warnings.catch_warnings():
         warnings.simplefilter("default", EdgewiseWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
@@ -57,3 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print("Interrupted.", file=sys.stderr)
             return 130
     return 0
+
+
+def _spare_the_collector() -> None:
+    """Keep Python from searching torch's and Numba's many objects for cycles as they load, and at exit."""
+    gc.set_threshold(*gc.get_threshold()[:2], 100)  # young objects are collected as often as ever
+    atexit.register(gc.freeze)

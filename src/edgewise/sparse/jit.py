@@ -16,6 +16,7 @@ import numba
 import numpy as np
 import torch
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from edgewise.sparse.eager import eager
 
@@ -77,9 +78,14 @@ class Kernel:
 
 
 class _Cache(caching.FunctionCache):
-    """Numba's own key hashes a closure's contents, and a helper among them hashes anew in each process."""
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports its whole compiler, of which compiled code needs only the runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        """Numba's own hashes a closure's contents, and a helper among them hashes anew in each process."""
         return signature, codegen.magic_tuple()
 
 
