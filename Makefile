@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --no-compile --disable-pip-versio
 # Without cached bytecode, every process would compile torch's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test docs bench bench-tasks
+.PHONY: demo test checks tests docs bench bench-tasks
 
 demo: .venv/runs
 	$(BIN)/edgewise fit node digits --budget 15 -o demo/digits.ew --predictions demo/predictions.csv
@@ -14,11 +14,16 @@ demo: .venv/runs
 	@echo "Open demo/report.html, or demo/figure.png."
 
 test: .venv/tests
+	$(MAKE) --jobs 2 --no-print-directory checks tests
+
+checks:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/mkdocs build --quiet
+
+tests:
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 docs: .venv/tests

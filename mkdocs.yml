@@ -3,9 +3,8 @@ site_description: Fast graph neural networks, from your own tables to prediction
 strict: true
 use_directory_urls: false  # so that the built site opens from a folder, with no server
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy]
+  name: readthedocs
+  highlightjs: false
 validation:
   omitted_files: warn
   anchors: warn
