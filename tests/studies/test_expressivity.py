@@ -37,7 +37,7 @@ def test_sums_reach_the_wl_test_means_fall_short_and_walks_pass_it(tmp_path):
         0,
     ]
     assert [model for model, row in rows.items() if row["order_matters"]] == ["ByNumber"]
-    assert "The same pairs, exactly: gin." in study.findings[0]
+    assert "Missing exactly those: gin." in study.findings[0]
     for second, first in pl.read_csv(tmp_path / "groups.csv").select("graph", "gin").rows():
         assert sorted(dict(six[first].degree).values()) == sorted(dict(six[second].degree).values())
 

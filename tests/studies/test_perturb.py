@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import edgewise as ew
 from edgewise.graph import EdgeTable
-from edgewise.studies.perturbation_report import crossing
+from edgewise.studies.perturbation_report import Perturbed
 from planted import in_thirds, planted, with_columns
 
 QUICK = {"percent": [-100, 0, 100], "repeats": 3, "target": "group", "epochs": 25, "lr": 0.05}
@@ -68,7 +68,9 @@ def test_the_curve_agrees_with_dgls(data):
     )
 
 
-@pytest.mark.parametrize("arguments", [{"percent": [-120]}, {"repeats": 0}, {"percent": [1e9]}])
+@pytest.mark.parametrize(
+    "arguments", [{"percent": [-120]}, {"repeats": 0}, {"percent": [1e9]}, {"percent": [0, 0.001, 50]}]
+)
 def test_an_impossible_study_is_refused_before_any_training(arguments):
     with pytest.raises(ew.InputError):
         ew.studies.perturb(planted(), **QUICK | arguments, progress=pytest.fail)
@@ -139,8 +141,36 @@ def test_details_measure_attention_and_degrees():
     assert study.results["high_degree"].is_null().all()
 
 
-def test_the_fall_starts_where_the_cost_stays_above_a_point():
-    sizes = np.array([10, 20, 30, 40])
-    assert crossing(sizes, np.array([2, 0, 0.5, 1.5]), 1) == 35
-    assert crossing(sizes, np.array([4, 5, 6, 7]), 1) == 2.5
-    assert crossing(sizes, np.array([4, 5, 6, 0]), 1) is None
+def findings_from(costs, noise=0.001):
+    """Of five repeats that lose so many points at each level."""
+    rows = [
+        {"dataset": "d", "percent": level, "repeat": repeat, "epochs": 50, "converged": 50}
+        | {"test": {"accuracy": 0.8 - cost / 100 + noise * (repeat - 2) * bool(level)}, "bands": [{}] * 3}
+        for level, cost in sorted((costs | {0: 0}).items())
+        for repeat in range(5)
+    ]
+    return " ".join(Perturbed(rows, "gcn", "edges", False, True)._findings(0))
+
+
+def test_the_start_of_the_fall_is_given_in_levels_that_ran():
+    found = findings_from({10: 0.5, 20: 2, 30: 1, 40: 3, 50: 4})
+    assert "less than a point up to 10%, and more than a point from 40%." in found
+    assert "more than a point from 100% (the least tried)." in findings_from({100: 14})
+    assert "Give it more, to see when it converges" in found
+
+
+@pytest.mark.parametrize("cost", [0.5, 5])
+def test_noise_is_called_neither_a_cost_nor_harmless(cost):
+    found = findings_from({50: cost}, noise=0.05)
+    assert "has no clear effect" in found and "the runs do not show where" in found
+
+
+def test_curves_that_cross_are_not_averaged():
+    found = findings_from({-80: 15, -20: 1, 20: 4, 80: 12})
+    assert "Adding clearly hurts more at 20%, and removing at 80%." in found
+
+
+def test_a_rule_can_be_perturbed_and_one_repeat_is_doubted():
+    study = ew.studies.perturb(planted(), [-100, 0], 1, target="group", model="propagation", workers=1)
+    assert by_level(study)[-100] < by_level(study)[0] - 0.2
+    assert "One repeat cannot tell an effect from chance" in study.findings[1]

@@ -17,8 +17,9 @@ from edgewise.studies.depths import core_numbers
 from edgewise.studies.designs import SPACE, combinations
 from edgewise.studies.designs_report import Designed, contrast, indicators
 from edgewise.studies.fitted import Fitted, Recipe
-from edgewise.studies.intervals import Estimate
+from edgewise.studies.intervals import Estimate, Metric
 from edgewise.studies.likeness import likeness
+from edgewise.studies.sensitivity import turning
 from planted import planted
 
 QUICK = {"target": "group", "epochs": 12, "lr": 0.05, "workers": 1}
@@ -99,14 +100,50 @@ def test_validation_picks_the_design_whatever_the_test_says():
     ]
     findings = "\n".join(Designed(rows, "gcn", space, 4, {}).study().findings)
     assert "validation picks hidden 16, optimizer sgd" in findings
-    assert "raising hidden from 8 to 16 costs 8.08 ± 0.199. Validation prefers 16." in findings
-    assert "adam has no clear effect" in findings
+    assert "raising hidden from 8 to 16 costs 8.08 ± 0.20. Validation prefers 16." in findings
+    assert "adam has no clear effect" in findings and "vary lr too" in findings
+    assert "twice the parameters score 8.08 ± 0.20 worse" in findings
+
+
+def test_optimisers_are_compared_each_at_its_own_best_rate():
+    scores = {("adam", 0.01): 0.7, ("adam", 1.0): 0.6, ("sgd", 0.01): 0.2, ("sgd", 1.0): 0.8}
+    rows = [
+        {"dataset": "d", "values": {"optimizer": optimizer, "lr": lr}, "repeat": repeat, "parameters": 9}
+        | {part: {"accuracy": score} for part in ("test", "validation")}
+        for (optimizer, lr), score in scores.items()
+        for repeat in range(5)
+    ]
+    findings = (
+        Designed(rows, "gcn", {"optimizer": ["adam", "sgd"], "lr": [0.01, 1.0]}, 4, {}).study().findings
+    )
+    assert findings[1].endswith("prefers sgd at lr 1. In its place, adam at lr 0.01 costs 10.0 ± 0.0 points.")
+
+
+def test_settings_that_only_change_together_get_no_effect():
+    x = indicators(np.array([[0, 0], [1, 1]] * 4))
+    assert np.isnan(contrast(x, np.arange(8.0)[:, None], np.array([-1, 1, 0, 0])).mean)
+
+
+def test_numbers_have_the_digits_that_their_margins_bear():
+    shown = [Estimate(*each).text() for each in [(1384.2, 741.9), (0.00879, 0.123), (13.456, np.inf), (0, 0)]]
+    assert shown == ["1,380 ± 740", "0.01 ± 0.12", "13.5", "0 ± 0"]
+    assert [Metric("rmse").shown(value) for value in (13731.0, 1.04)] == ["13,730", "1.040"]
+
+
+def test_a_cost_that_turns_between_its_ends_is_noticed():
+    noise = np.random.default_rng(0).normal(size=(3, 5))
+    assert turning(noise + np.array([[0], [10], [1]])) == ("is higher", 1)
+    assert turning(noise + np.array([[0], [10], [20]])) is None
 
 
 def test_a_design_study_counts_parameters_and_finds_that_the_graph_matters():
     study = ew.studies.design(planted(), {"model": ["mlp", "gcn"], "hidden": [4, 8]}, 2, **QUICK)
     assert dict(study.results.select("hidden", "parameters").rows()) == {4: 27, 8: 51}  # 3h + 3h + 3
     assert "for model, validation prefers gcn" in study.findings[2]
+    assert (
+        study.page.findings[1].startswith("For model")
+        and "epochs = 12" in study.page.sections[-1].blocks[-1].text
+    )
 
 
 def test_graphs_of_a_collection_can_be_studied():

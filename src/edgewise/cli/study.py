@@ -74,7 +74,7 @@ def perturb(
             another's features.
         test_only: Train on the unchanged graph, and change only the one that the model is tested on.
         detail: Also find the score by degree, the epochs to converge, the attention that new edges get, and
-            the level at which a point is lost.
+            the levels between which a point is lost.
     """
     own = {"percent": _percent(percent), "change": change, "test_only": test_only, "detail": detail}
     _study("perturb", data, common, flags, reading, repeats=repeats, **own)

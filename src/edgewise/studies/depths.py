@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from edgewise.errors import unknown
+from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, statistics
 from edgewise.studies import figures
 from edgewise.studies.fitted import ONE_RUN, Fitted, task_of
 from edgewise.studies.intervals import Estimate, Metric, means
 from edgewise.studies.lab import MOST_PANELS, Lab, doubts, grid, named, plural, table_of
-from edgewise.studies.page import Section, Table
+from edgewise.studies.page import Section
 from edgewise.studies.runner import Row
-from edgewise.studies.study import Study, text_table
+from edgewise.studies.study import Study, about, by_data
 
 DEPTHS = (1, 2, 3, 4, 8, 16)
 _PLAIN = {"residual": "none", "jumping": "none", "virtual_node": False}
@@ -49,6 +49,8 @@ def depth(
     lab.refuse(*ONE_RUN)
     lab.refuse(["layers", "fanout", *_PLAIN], "this study sets it. Choose its depths and stacks instead")
     stacks = list(dict.fromkeys([stacks] if isinstance(stacks, str) else stacks))
+    if not stacks or not len(depths):
+        raise InputError("Give at least one depth and one stack.")
     for stack in set(stacks) - set(STACKS):
         raise unknown("stack", stack, STACKS)
     depths = sorted({lab.settings.replace(layers=each).layers or 1 for each in depths})
@@ -105,21 +107,24 @@ class _Depths:
             f"{plural(self.scores.shape[-1], 'repeat')}. ± and the bands are 95% intervals over the "
             "repeats. The labelled rows are halved by core number into tree-like and dense neighbourhoods."
         )
-        smoothing = "The mean cosine distance in the last hidden layer, between {}."
-        details = [
-            Section(
-                "By neighbourhood",
-                [Table(self._table(g), f"Test {self.metric.title}, {t}.") for g, t in _GROUPS.items()],
-            ),
-            Section(
-                "Over-smoothing",
-                [
-                    Table(self._table("neighbor_distance", False), smoothing.format("neighbours")),
-                    Table(self._table("node_distance", False), smoothing.format("any two nodes of a graph")),
-                ],
-            ),
+        score, smoothing = (
+            f"Test {self.metric.title} in",
+            "The mean cosine distance in the last hidden layer,",
+        )
+        by_group = [
+            f"{score} tree-like neighbourhoods:",
+            self._table("tree_like"),
+            "And in dense ones:",
+            self._table("dense"),
         ]
-        findings = [f"{name}: {text}" for k, name in enumerate(self.names) for text in self._findings(k)]
+        distances = [
+            f"{smoothing} between neighbours:",
+            self._table("neighbor_distance", False),
+            "And between any two nodes of a graph:",
+            self._table("node_distance", False),
+        ]
+        details = [Section("By neighbourhood", by_group), Section("Over-smoothing", distances)]
+        findings = [each for k, name in enumerate(self.names) for each in about(name, self._findings(k))]
         summary, title = self._table(self.metric.name), "How deep should the model be?"
         return Study(
             title, method, self.results, summary, findings + doubts(self.rows), self._figure(), details
@@ -127,12 +132,11 @@ class _Depths:
 
     def _table(self, column: str, is_score: bool = True) -> Any:
         shown = self.metric.shown if is_score else lambda value: f"{value:.3f}" * bool(np.isfinite(value))
-        rows = [
-            [name, stack, *map(shown, values)]
+        rows = {
+            name: [[stack, *map(shown, values)] for stack, values in zip(self.stacks, of_data, strict=True)]
             for name, of_data in zip(self.names, means(self.values[column]), strict=True)
-            for stack, values in zip(self.stacks, of_data, strict=True)
-        ]
-        return text_table(["data", "stack", *(plural(each, "layer") for each in self.depths)], rows)
+        }
+        return by_data(["stack", *(plural(each, "layer") for each in self.depths)], rows)
 
     def _pick(self, validation: np.ndarray) -> int:
         """The position of the best mean validation score."""
@@ -163,11 +167,13 @@ class _Depths:
             )
         for s, stack in list(enumerate(self.stacks))[1:]:
             deep, picked = (Estimate.of(gains[s, a] - gains[0, b]) for a, b in ((-1, -1), (picks[s], best)))
-            yield (
-                f"against the {first} stack, the {stack} one {deep.effect(metric.share)} at {deepest}. With "
-                f"each at the depth that validation picks ({depths[picks[s]]} and {depths[best]}), it "
-                f"{picked.effect(metric.share)}."
-            )
+            text = f"against the {first} stack, the {stack} one {deep.effect(metric.share)} at {deepest}."
+            if min(picks[s], best) < len(depths) - 1:
+                text += (
+                    f" With each at the depth that validation picks ({depths[picks[s]]} and {depths[best]}), "
+                )
+                text += f"it {picked.effect(metric.share)}."
+            yield text
         if len(depths) > 1:
             yield self._by_neighborhood(k)
 
@@ -193,28 +199,26 @@ class _Depths:
         )
 
     def _figure(self) -> Any:
-        figure, strips = figures.strips(self.names, 11.5, 3.5)
+        figure, strips = figures.strips(self.names, 9.6, 6.4 if any(map(all, self.spans.values())) else 3.6)
         for k, (name, strip) in enumerate(zip(self.names, strips, strict=True)):
             spans = self.spans[name]
-            titles = {self.metric.name: "All"}
+            titles = {self.metric.name: "All neighbourhoods"}
             if all(spans):
                 titles |= {
                     g: f"{t.capitalize()}: core number {s}"
                     for (g, t), s in zip(_GROUPS.items(), spans, strict=True)
                 }
-            *panels, smoothing = every = strip.subplots(1, len(titles) + 1)
+            every = strip.subplots((len(titles) + 1) // 2, 2).ravel()
+            panels, smoothing = [every[0], *every[2:]], every[1]
             for axes, (column, title) in zip(panels, titles.items(), strict=True):
                 lines = figures.curves(axes, self.depths, self.values[column][k], share=self.metric.share)
-                figures.dress(
-                    axes, title, "layers", f"test {self.metric.title}" * (axes is panels[0]), self.metric
-                )
+                figures.dress(axes, title, "layers", f"test {self.metric.title}", self.metric)
             for axes in panels[1:]:
                 axes.sharey(panels[0])
-                axes.tick_params(labelleft=False)
             panels[0].autoscale(axis="y")
             figures.legend(panels[0], lines, self.stacks)
             figures.curves(smoothing, self.depths, self.values["neighbor_distance"][k])
-            figures.dress(smoothing, "Over-smoothing", "layers", "cosine distance between neighbours")
+            figures.dress(smoothing, "Over-smoothing", "layers", "distance between neighbours")
             smoothing.set_ylim(bottom=0)
             for axes in every:
                 axes.set_xscale("log")

@@ -12,7 +12,7 @@ from edgewise.studies.intervals import Estimate, Metric, means
 from edgewise.studies.lab import doubts, grid, plural, table_of
 from edgewise.studies.page import Section, Table
 from edgewise.studies.runner import Row
-from edgewise.studies.study import Study, text_table
+from edgewise.studies.study import Finding, Study, by_data, text_table
 
 _RESAMPLES, _SHOWN, _ACROSS = 1000, 10, 3
 
@@ -30,6 +30,8 @@ def contrast(x: np.ndarray, scores: np.ndarray, weights: np.ndarray, complete: b
     """
     inverse, y = np.linalg.pinv(x), scores.mean(1)
     of_designs = weights @ inverse
+    if not np.allclose(of_designs @ x, weights, atol=1e-6):  # the designs left cannot part two settings
+        return Estimate(np.nan, np.inf)
     if complete:
         return Estimate.of(of_designs @ scores)
     slack = 1 - np.einsum("ij,ji->i", x, inverse)
@@ -46,6 +48,12 @@ class _Effects:
     def __init__(self, codes: np.ndarray, scores: np.ndarray, complete: bool) -> None:
         self.codes, self.x, self.scores, self.complete = codes, indicators(codes), scores, complete
         self.levels = [np.unique(column).tolist() for column in codes.T]
+
+    def joined(self, first: int, second: int, size: int) -> "_Effects":
+        """With two settings as one, which comes first. The `second` has `size` values."""
+        both = self.codes[:, first] * size + self.codes[:, second]
+        codes = np.column_stack([both, np.delete(self.codes, [first, second], 1)])
+        return _Effects(codes, self.scores, self.complete)
 
     def at(self, setting: int, level: int) -> np.ndarray:
         """The weights of one value's mean, with every other setting spread evenly."""
@@ -114,23 +122,24 @@ class Designed:
         if self.rates:
             rates = " and ".join(f"{rate:g} for {name}" for name, rate in self.rates.items())
             method += f" The learning rate is {rates}, and all share one weight decay."
-        findings, summary, details = [], [], []
+        findings, summary, details = [], {}, []
         for name, part in zip(self.names, self.parts, strict=True):
-            findings += [f"{name}: {text}" for text in part.findings()]
+            findings += [Finding(name, *each) for each in part.findings()]
             if lost := self.count - len(part.parameters):
-                findings.append(f"{name}: {plural(lost, 'design')} diverged, and the effects leave them out.")
-            summary += [[name, *row] for row in part.summary()]
+                text = (
+                    f"{plural(lost, 'design')} diverged. The effects leave that out, and ± is over the rest."
+                )
+                findings.append(Finding(name, text, True))
+            summary[name] = part.summary()
             details.append(Section(f"The best designs for {name}", [part.ranking()]))
-        table = text_table(["data", "setting", "value", "mean", "worst design", "parameters"], summary)
-        title = "Which choices of design matter?"
-        return Study(
-            title, method, self.results, table, findings + doubts(self.rows), self._figure(), details
-        )
+        table = by_data(["setting", "value", "mean", "worst design", "median parameters"], summary, 1)
+        title, findings = "Which choices of design matter?", findings + doubts(self.rows, not drawn)
+        return Study(title, method, self.results, table, findings, self._figure(), details)
 
     def _figure(self) -> Any:
         across = min(1 + len(self.space), _ACROSS)
         down = -(-(1 + len(self.space)) // across)
-        figure, strips = figures.strips(self.names, 0.5 + 3.5 * across, 0.5 + 2.9 * down)
+        figure, strips = figures.strips(self.names, 0.6 + 3.1 * across, 0.5 + 2.9 * down)
         for part, strip in zip(self.parts, strips, strict=True):
             panels = strip.subplots(down, across, sharey=True).ravel()
             part.draw(panels)
@@ -159,34 +168,53 @@ class _Part:
             -np.nan_to_num(metric.gain(means(validation.scores)), nan=-np.inf), kind="stable"
         )
 
-    def findings(self) -> Iterator[str]:
-        metric, best = self.metric, self.order[0]
+    def findings(self) -> Iterator[tuple[str, bool]]:
+        """Each with whether it is a main one: the pick is, and so is a setting with a clear effect."""
+        metric, share, best = self.metric, self.metric.share, self.order[0]
         chosen = ", ".join(map("{} {}".format, self.space, self._described(best)))
         score = Estimate.of(self.test.scores[best])
-        margin = f" ± {Estimate(score.margin, np.inf).text(metric.share)}" * bool(np.isfinite(score.margin))
-        yield (
-            f"validation picks {chosen}. It has {self.parameters[best]:,.0f} parameters, and a test "
-            f"{metric.title} of {metric.shown(score.mean)}{margin}."
-        )
-        if np.ptp(self.parameters):
-            x = np.column_stack([np.ones(len(self.scores)), np.log2(self.parameters.clip(min=1))])
-            slope = contrast(x, metric.gain(self.test.scores), np.array([0, 1]))
-            yield f"across the designs, twice the parameters {slope.effect(metric.share)}."
-        for k, (name, values) in enumerate(self.space.items()):
-            levels, labels = self.test.levels[k], self.labels[k]
-            if len(levels) < 2:
-                continue
-            merits = [metric.gain(np.array(self.validation.mean(k, level).mean)) for level in levels]
-            pick = levels[int(np.argmax(merits))]
-            if isinstance(values[0], int | float) and not isinstance(values[0], bool):
-                worst = self._worst_case(k) if name == "layers" else ""
-                yield (
-                    f"raising {name} from {labels[levels[0]]} to {labels[levels[-1]]} "
-                    f"{self._effect(k, levels[0], levels[-1])}{worst}. Validation prefers {labels[pick]}."
-                )
-            else:
-                others = (f"{labels[each]} {self._effect(k, pick, each)}" for each in levels if each != pick)
-                yield f"for {name}, validation prefers {labels[pick]}. In its place, {'; '.join(others)}."
+        margin = f" ± {Estimate(score.margin, np.inf).text(share)}" * bool(np.isfinite(score.margin))
+        size = f"{self.parameters[best]:,.0f} parameters, and " * bool(self.parameters[best])
+        shown = metric.shown(score.mean)
+        yield f"validation picks {chosen}. It has {size}a test {metric.title} of {shown}{margin}.", True
+        if np.ptp(self.parameters) and self.parameters.all():  # a rule, such as trees, has none to count
+            x = np.column_stack([np.ones(len(self.scores)), np.log2(self.parameters)])
+            slope = contrast(x, metric.gain(self.test.scores), np.array([0, 1]), self.test.complete)
+            trend = f"{slope.text(share)} {'better' if slope.mean > 0 else 'worse'}"
+            trend += ", which is no clear trend" * (not slope.clear)
+            yield f"designs with twice the parameters score {trend}.", False
+        for k in range(len(self.space)):
+            if len(self.test.levels[k]) > 1:
+                yield self._setting(k)
+
+    def _setting(self, k: int) -> tuple[str, bool]:
+        name, values = list(self.space.items())[k]
+        test, validation, labels, share = self.test, self.validation, self.labels[k], self.metric.share
+        tuned = name == "optimizer" and "lr" in self.space
+        if tuned:  # their best rates lie far apart, so a mean over the rates says little about any of them
+            rates = self.labels[of_rate := list(self.space).index("lr")]
+            test, validation = (each.joined(k, of_rate, len(rates)) for each in (test, validation))
+            k, labels = 0, [f"{label} at lr {rate}" for label in labels for rate in rates]
+        merits = {level: self._better(validation.mean(k, level)).mean for level in test.levels[k]}
+        if np.isnan(list(merits.values())).any():
+            return f"there are too few designs to tell what {name} does.", False
+        ranked = sorted(merits, key=merits.__getitem__, reverse=True)
+        if tuned:
+            ranked = sorted({level // len(rates): level for level in ranked[::-1]}.values(), key=ranked.index)
+        pick, (low, *_, high) = ranked[0], test.levels[k]
+        if isinstance(values[0], int | float) and not isinstance(values[0], bool):
+            step, worst = (
+                self._better(test.step(k, low, high)),
+                self._worst_case(k) if name == "layers" else "",
+            )
+            text = f"raising {name} from {labels[low]} to {labels[high]} {step.effect(share)}{worst}."
+            return f"{text} Validation prefers {labels[pick]}.", step.clear
+        steps = {labels[each]: self._better(test.step(k, pick, each)) for each in ranked[1:]}
+        others = "; ".join(f"{label} {step.effect(share)}" for label, step in steps.items())
+        text = f"for {name}, validation prefers {labels[pick]}. In its place, {others}."
+        if name == "optimizer" and not tuned:
+            text += " Each ran at one learning rate, so vary lr too before ruling one out."
+        return text, any(step.clear for step in steps.values())
 
     def summary(self) -> Iterator[list[str]]:
         for k, name in enumerate(self.space):
@@ -238,9 +266,9 @@ class _Part:
     def _described(self, design: int) -> list[str]:
         return [labels[code] for labels, code in zip(self.labels, self.test.codes[design], strict=True)]
 
-    def _effect(self, setting: int, start: int, end: int) -> str:
-        step = self.test.step(setting, start, end)
-        return step._replace(mean=float(self.metric.gain(np.array(step.mean)))).effect(self.metric.share)
+    def _better(self, estimate: Estimate) -> Estimate:
+        """Turned so that higher is better."""
+        return estimate._replace(mean=float(self.metric.gain(np.array(estimate.mean))))
 
     def _worst_case(self, setting: int) -> str:
         """By the bootstrap over designs: what the highest value does to the mean of the worst quarter."""

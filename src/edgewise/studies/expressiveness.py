@@ -81,7 +81,7 @@ def expressivity(
         )
         for name, graph in graphs.items()
     }
-    return lab.saved(expressed(verdicts, lab.settings, repeats))
+    return lab.saved(expressed(verdicts, lab.settings, repeats), intervals=False)
 
 
 def _models(models: Any) -> dict[str, tuple[Layer | None, runner.Row]]:
@@ -119,8 +119,11 @@ def _collections(graphs: dict[str, Graph]) -> dict[str, Graph]:
     if singles:
         try:
             joined = batch([graph.replace(ids=None, graph_columns=None) for graph in singles.values()])
-        except pl.exceptions.PolarsError as error:
-            raise InputError("These graphs have different columns. Leave those out with --ignore.") from error
+        except (pl.exceptions.PolarsError, InputError) as error:
+            raise InputError(
+                f"To be compared, {', '.join(singles)} need the same features and weights, or none. "
+                "Save them with the same columns."
+            ) from error
         collections["the given graphs"] = joined.replace(graph_columns=pl.DataFrame({"file": list(singles)}))
     return named(collections, MOST_PANELS)
 

@@ -12,7 +12,7 @@ from edgewise.studies import figures
 from edgewise.studies.lab import plural, table_of
 from edgewise.studies.page import Picture, Section
 from edgewise.studies.runner import Row
-from edgewise.studies.study import Study, text_table
+from edgewise.studies.study import Finding, Study, text_table
 
 WL = "1-WL"
 _EXAMPLES, _MOST_DRAWN = 4, 60
@@ -60,27 +60,31 @@ class Verdicts:
             "order_matters": label in self.unsteady,
         }
 
-    def findings(self) -> Iterator[str]:
+    def findings(self) -> Iterator[tuple[str, bool]]:
+        """Each with whether it is a main one."""
         text = f"1-WL cannot tell apart {self.rows[WL]['alike']:,} of {plural(self.pairs, 'pair')}"
         copies = self.whole.n_graphs - self.graph.n_graphs
         text += f", leaving out {plural(copies, 'graph')} that an earlier one equals" * bool(copies)
         steady = {k: row for k, row in self.rows.items() if k != WL and k not in self.unsteady}
         equal = [k for k, row in steady.items() if not row["short_of_wl"] and not row["beyond_wl"]]
-        kinds = {
-            "The same pairs, exactly": equal,
-            "Pairs missed that 1-WL tells apart": self._counted(steady, "short_of_wl"),
-            "Pairs told apart that 1-WL misses": self._counted(steady, "beyond_wl"),
-        }
-        yield (
-            text + "." + "".join(f" {kind}: {', '.join(models)}." for kind, models in kinds.items() if models)
-        )
+        if equal:
+            agreed = "Missing exactly those" if self.rows[WL]["alike"] else "Missing none either"
+            text += f". {agreed}: {', '.join(equal)}"
+        yield f"{text}.", True
+        if beyond := self._counted(steady, "beyond_wl"):
+            yield f"pairs told apart that 1-WL misses: {beyond}.", True
+        if short := self._counted(steady, "short_of_wl"):
+            yield f"pairs missed that 1-WL tells apart: {short}.", True
         if lucky := [k for k, row in steady.items() if row["alike"] < row["fewest_in_a_draw"]]:
-            yield f"the draws of weights disagree for {', '.join(lucky)}, so more may tell more pairs apart."
-        if self.unsteady:
             yield (
-                f"the output of {', '.join(sorted(self.unsteady))} changes with the order of a graph's "
-                "nodes, so a difference between two outputs proves nothing."
+                f"the draws of weights disagree for {', '.join(lucky)}, so more may tell more pairs apart.",
+                False,
             )
+        if self.unsteady:
+            text = (
+                f"the output of {', '.join(sorted(self.unsteady))} changes with the order of a graph's nodes"
+            )
+            yield f"{text}, so a difference between two outputs proves nothing.", True
 
     def table(self) -> pl.DataFrame:
         """Each graph's number and id, and for each model the first graph that it cannot be told from."""
@@ -104,21 +108,26 @@ class Verdicts:
                 found[tuple(np.array(list(steady))[missed[k]].tolist())] = group[second[k]], second[k]
         if not (shown := sorted(found, key=len, reverse=True)[:_EXAMPLES]):
             return None
-        figure = figures.blank(9, 2.3 * -(-len(shown) // 2))
-        parts = figure.subfigures(-(-len(shown) // 2), 2, squeeze=False).flat
+        across, down = min(len(shown), 2), -(-len(shown) // 2)
+        figure = figures.blank(4.7 * across, 2.6 * down)
+        parts = figure.subfigures(down, across, squeeze=False, wspace=0.04, hspace=0.05).flat
         for labels, part in zip(shown, parts, strict=False):
             others = [label for label in steady if label not in labels]
             title = f"Alike only to {', '.join(labels)}"
             if len(others) < len(labels):
                 title = f"Told apart only by {', '.join(others)}" if others else "Alike to all"
             part.suptitle(figures.short(title, 60), fontsize=10)
+            part.set_facecolor("#f5f6f8")
             for axes, k in zip(part.subplots(1, 2), found[labels], strict=True):
                 _draw(axes, select(self.graph, [k]), f"graph {self.positions[k]}")
         return Picture(figure, "Pairs of different graphs. Nodes of one colour have the same features.")
 
     @staticmethod
-    def _counted(rows: Mapping[str, Row], column: str) -> list[str]:
-        return [f"{label} {row[column]:,}" for label, row in rows.items() if row[column]]
+    def _counted(rows: Mapping[str, Row], column: str) -> str:
+        models: dict[int, list[str]] = {}
+        for label, row in rows.items():
+            models.setdefault(row[column], []).append(label)
+        return "; ".join(f"{count:,} by {', '.join(models[count])}" for count in sorted(models) if count)
 
 
 def expressed(verdicts: Mapping[str, Verdicts], settings: Settings, repeats: int) -> Study:
@@ -138,9 +147,13 @@ def expressed(verdicts: Mapping[str, Verdicts], settings: Settings, repeats: int
         method,
         table_of([{"dataset": name} | row for name, each in verdicts.items() for row in each.rows.values()]),
         text_table(["alike to", *verdicts], summary),
-        [f"{name}: {text}" for name, each in verdicts.items() for text in each.findings()],
+        [Finding(name, *found) for name, each in verdicts.items() for found in each.findings()],
         _figure(verdicts, labels),
-        [Section(name, [picture]) for name, each in verdicts.items() if (picture := each.examples())],
+        [
+            Section(f"Examples from {name}", [picture])
+            for name, each in verdicts.items()
+            if (picture := each.examples())
+        ],
         {"groups": groups.drop("id") if groups["id"].is_null().all() else groups},
     )
 
@@ -154,14 +167,15 @@ def _figure(verdicts: Mapping[str, Verdicts], labels: Sequence[str]) -> Any:
 
     across = min(len(verdicts), 4)
     down = -(-len(verdicts) // across)
-    figure = figures.blank(max(1.5 + 2.4 * across, 7), 0.7 + down * (0.7 + 0.3 * len(labels)))
+    figure = figures.blank(max(1.5 + 2.4 * across, 8.5), 0.7 + down * (0.7 + 0.3 * len(labels)))
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for axes, (name, each) in zip(panels, verdicts.items(), strict=False):
         rows = each.rows.values()
         counts = np.array([row["alike"] for row in rows])
         colors = np.array(figures.COLORS[:3])[np.sign(counts - counts[0])]
         colors[0], colors[[row["order_matters"] for row in rows]] = "#595959", "#cccccc"
-        bars = axes.barh(range(len(labels)), np.log1p(counts), 0.68, color=colors)
+        lengths = np.maximum(np.log1p(counts), np.log1p(each.pairs) / 60)  # a stub shows the colour of 0
+        bars = axes.barh(range(len(labels)), lengths, 0.68, color=colors)
         axes.bar_label(bars, list(map(_count, rows)), padding=3, fontsize=9)
         figures.dress(axes, f"{figures.short(name, 26)}\n{plural(each.pairs, 'pair')}")
         axes.set(xlim=(0, 1.3 * np.log1p(each.pairs)), xticks=[], ylim=(len(labels) - 0.4, -0.6))
@@ -172,7 +186,7 @@ def _figure(verdicts: Mapping[str, Verdicts], labels: Sequence[str]) -> Any:
     for axes in panels[len(verdicts) :]:
         axes.remove()
     figure.suptitle("Pairs not told apart, on a logarithmic scale", x=0.01, ha="left", fontsize=11)
-    key = {"more than 1-WL": 1, "as many": 0, "fewer": 2}
+    key = {"misses more pairs than 1-WL": 1, "as many": 0, "fewer": 2}
     patches = [Patch(color=figures.COLORS[k]) for k in key.values()]
     figures.legend(figure, patches, key, loc="outside lower center", ncols=3)
     return figure
@@ -189,6 +203,16 @@ def _draw(axes: Any, graph: Any, name: str) -> None:
     )
     # Equal features get one colour in every drawing.
     colors = [figures.COLORS[hash(tuple(row)) % 6 * (row != [1.0])] for row in graph.x.tolist()]
-    nx.draw(drawn, places, axes, node_size=40, node_color=colors, edge_color="0.55")
+    nx.draw_networkx(
+        drawn,
+        places,
+        ax=axes,
+        with_labels=False,
+        node_size=40,
+        node_color=colors,
+        edge_color="0.55",
+        width=min(1, 6 / max(drawn.size(), 1) ** 0.5),
+    )
     axes.set_title(name, fontsize=8, color="0.35", y=-0.12)
+    axes.set_axis_off()
     axes.set_aspect("equal", "datalim")

@@ -15,8 +15,9 @@ COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#00
 
 def blank(width: float, height: float) -> "Figure":
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    return Figure((width, height), layout="constrained")
+    return Figure((width, height), layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
 
 
 def strips(names: Sequence[str], width: float, height: float) -> tuple["Figure", list[Any]]:
@@ -24,8 +25,12 @@ def strips(names: Sequence[str], width: float, height: float) -> tuple["Figure",
     figure = blank(width, height * len(names))
     parts = list(figure.subfigures(len(names), squeeze=False).flat)
     for part, name in zip(parts, names, strict=True):
-        part.suptitle(short(name, 80), x=0.01, ha="left", fontsize=11, fontweight="bold")
+        heading(part, name)
     return figure, parts
+
+
+def heading(part: Any, name: str) -> None:
+    part.suptitle(short(name, 80), x=0.01, ha="left", fontsize=11, fontweight="bold")
 
 
 def dress(axes: Any, title: str = "", across: str = "", up: str = "", metric: Metric | None = None) -> None:

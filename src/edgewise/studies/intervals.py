@@ -36,18 +36,24 @@ class Estimate(NamedTuple):
         """Whether the interval leaves out zero."""
         return abs(self.mean) > self.margin + 1e-12
 
-    def text(self, share: bool = False, form: str = ".3g", signed: bool = False, unit: bool = True) -> str:
-        """Its size, in points if it is a `share`."""
+    def text(self, share: bool = False, form: str = "", signed: bool = False, unit: bool = True) -> str:
+        """Its size, in points if it is a `share`. Without a `form`, to two digits of its margin."""
         if not np.isfinite(self.mean):
             return "not measured"
         scale, form = (100, ".1f") if share else (1, form)
-        margin = f" ± {self.margin * scale:{form}}" if np.isfinite(self.margin) else ""
-        size = f"{abs(self.mean) * scale:{form}}"
-        sign = ("−" if self.mean < 0 else "+") * (signed and float(size) != 0)
-        return f"{sign}{size}{margin}{' points' * (share and unit)}"
+        known = np.isfinite(self.margin)
+        like = max(self.margin, abs(self.mean) / 1000) if known else abs(self.mean) / 10
+        size, margin = (
+            f"{value * scale:{form}}" if form else _rounded(value, like, 2)
+            for value in (abs(self.mean), self.margin if known else 0)
+        )
+        sign = ("−" if self.mean < 0 else "+") * (signed and bool(size.strip("0.")))
+        return f"{sign}{size}{f' ± {margin}' * bool(known)}{' points' * (share and unit)}"
 
     def effect(self, share: bool) -> str:
         """What a change does, where this is how much better the score gets."""
+        if np.isnan(self.mean):
+            return "could not be measured"
         if self.clear:
             return f"{'gains' if self.mean > 0 else 'costs'} {self.text(share)}"
         side = "better" if self.mean > 0 else "worse"  # a sign would mislead where lower is better
@@ -81,9 +87,17 @@ class Metric(NamedTuple):
         return values * metrics.gain(self.name, 1)
 
     def shown(self, value: float) -> str:
-        return "" if np.isnan(value) else f"{value:.1%}" if self.share else f"{value:.4g}"
+        return "" if np.isnan(value) else f"{value:.1%}" if self.share else _rounded(value, abs(value), 4)
 
 
 def means(values: np.ndarray) -> np.ndarray:
     """Over the last axis, of those values that are defined."""
     return metrics.ratio(np.nansum(values, -1), (~np.isnan(values)).sum(-1))
+
+
+def _rounded(value: float, like: float, digits: int) -> str:
+    """To the decimal place at which `like` has so many digits."""
+    if not 1e-6 <= like < 1e12:
+        return f"{value:.{digits + 1}g}"
+    places = digits - 1 - int(np.floor(np.log10(like)))
+    return f"{round(value, places):,.{max(places, 0)}f}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,21 @@ from edgewise.progress import Progress, showing
 from edgewise.settings import Settings
 from edgewise.studies import runner
 from edgewise.studies.fitted import Recipe
-from edgewise.studies.study import Study, folder_for
+from edgewise.studies.page import Block, Code, Section
+from edgewise.studies.study import Finding, Study, folder_for
 from edgewise.tasks.estimator import estimator_of
+from edgewise.tasks.graphs.task import GraphTask
 from edgewise.tasks.networks import Layer
+from edgewise.tasks.node.task import NodeTask
 
 MOST_TRAININGS = 1_000_000
 MOST_PANELS = 24  # data sets, in a study that draws each one apart
+_NEVER = 10**9  # a patience that never runs out
+_ON_INTERVALS = (
+    "An effect is called clear if its 95% interval leaves out zero. Of twenty effects that do not exist, "
+    "about one will still look clear, and one that is not clear may yet be real. The intervals cover what "
+    "was drawn at random here, and not other data. On a fixed split, they leave out the choice of test rows."
+)
 
 
 class Lab:
@@ -56,6 +66,7 @@ class Lab:
         unnamed = settings.model == "auto" and not settings.members
         made = estimator_of(task)(target, model or (usual if unnamed else None), settings=settings)
         self.recipe = Recipe(target, made.layer, made.settings.replace(baselines=False, refit=False))
+        self.given = made.settings.replace(model="auto")
         self.output, self.workers, self.ray, self.progress = output, workers, ray, progress
 
     @property
@@ -68,6 +79,11 @@ class Lab:
 
     def fill(self, **defaults: Any) -> None:
         self.recipe = self.recipe._replace(settings=self.settings.filled(defaults))
+
+    def train_every_epoch(self) -> None:
+        """Unless a patience was given, or the model is a rule, which has none."""
+        if self.settings.model not in {*NodeTask.rules, *GraphTask.rules}:
+            self.fill(patience=_NEVER)
 
     def refuse(self, names: Collection[str], why: str) -> None:
         """Refuse these settings, if they were given."""
@@ -93,9 +109,11 @@ class Lab:
 
         `identity` is whatever else the results depend on, beside the recipe and a case's `dataset`.
         """
-        if not isinstance(repeats, int | np.integer) or not 0 < repeats * len(cases) <= MOST_TRAININGS:
+        if not isinstance(repeats, int | np.integer) or repeats < 1:
+            raise InputError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
+        if (count := repeats * len(cases)) > MOST_TRAININGS:
             raise InputError(
-                f"A study needs data, levels and repeats that make 1 to {MOST_TRAININGS:,} trainings."
+                f"A study holds at most {MOST_TRAININGS:,} trainings, and this one has {count:,}."
             )
         target, layer, settings = self.recipe
         common = [target, settings.to_dict(), layer and runner.source_digest(layer), identity]
@@ -110,7 +128,13 @@ class Lab:
         with showing(self.progress) as shown:
             return runner.run(work, shared, jobs, folder, self.workers, shown, self.ray, gpu)
 
-    def saved(self, study: Study) -> Study:
+    def saved(self, study: Study, intervals: bool = True) -> Study:
+        """With a last section on how it was run, and how to read its `intervals`."""
+        blocks: list[Block] = [_ON_INTERVALS] if intervals else []
+        if self.given.to_dict():
+            blocks += ["These settings were given:", Code(self.given.to_toml())]
+        if blocks:
+            study = replace(study, details=[*study.details, Section("Method", blocks)])
         if self.output is not None:
             study.save(self.output)
         return study
@@ -138,8 +162,12 @@ def grid(results: pl.DataFrame, column: str, *shape: int) -> np.ndarray:
     return results[column].cast(pl.Float64).to_numpy().reshape(*shape, -1)
 
 
-def doubts(rows: Sequence[runner.Row]) -> list[str]:
-    return list(dict.fromkeys(f"{row['dataset']}: {note}" for row in rows for note in row.get("doubts", ())))
+def doubts(rows: Sequence[runner.Row], by_repeats: bool = True) -> list[Finding]:
+    """What weakens the findings. Their intervals are taken `by_repeats`, or else over something else."""
+    found = [Finding(row["dataset"], note, True) for row in rows for note in row.get("doubts", ())]
+    if by_repeats and not any(row["repeat"] for row in rows):
+        found.insert(0, Finding("", "One repeat cannot tell an effect from chance. Give more repeats.", True))
+    return list(dict.fromkeys(found))
 
 
 def plural(count: int, noun: str) -> str:

@@ -23,10 +23,11 @@ MOST_ROWS = 500
 
 
 class Picture(NamedTuple):
-    """A Matplotlib figure, with the caption under it."""
+    """A Matplotlib figure, with the caption under it. `drawn` is its `png`, if that is at hand."""
 
     figure: "Figure"
     caption: str = ""
+    drawn: bytes = b""
 
 
 class Table(NamedTuple):
@@ -120,8 +121,8 @@ def _block(block: Block, about: str) -> str:
         return _tag("pre", block.text)
     if isinstance(block, Table | pl.DataFrame):
         return _table(block if isinstance(block, Table) else Table(block))
-    figure, caption = block if isinstance(block, Picture) else Picture(block)
-    source = "data:image/png;base64," + base64.b64encode(png(figure)).decode()
+    figure, caption, drawn = block if isinstance(block, Picture) else Picture(block)
+    source = "data:image/png;base64," + base64.b64encode(drawn or png(figure)).decode()
     image = f'<img alt="{escape(caption or about)}" width="{figure.get_figwidth() * 100:.0f}" src="{source}">'
     return f"<figure>{image}{_tag('figcaption', caption) * bool(caption)}</figure>"
 

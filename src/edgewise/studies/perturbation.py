@@ -9,14 +9,13 @@ from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, perturbation, statistics
 from edgewise.io.tables.roles import feature_kinds
 from edgewise.studies.fitted import ONE_RUN, Fitted, Recipe, task_of
-from edgewise.studies.lab import MOST_PANELS, MOST_TRAININGS, Lab, named
+from edgewise.studies.lab import MOST_PANELS, MOST_TRAININGS, Lab, named, plural
 from edgewise.studies.perturbation_report import BANDS, CHANGES, Perturbed
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Study
 from edgewise.tasks import splits, targets
 
 LEVELS = tuple(range(-100, 101, 10))
-EVERY_EPOCH = 10**9  # a patience that never runs out
 
 
 def perturb(
@@ -39,7 +38,7 @@ def perturb(
             replaces it and keeps every degree. `features` gives that share of the nodes one another's.
         test_only: Train on the unchanged graph, and change only the one that the model is tested on.
         detail: Also find the score by degree, the epochs to converge, the attention that new edges get,
-            and the level at which a point is lost.
+            and the levels between which a point is lost.
         options: Those of `Lab`. The model is by default a GCN, for all of its epochs.
     """
     if change not in CHANGES:
@@ -50,11 +49,18 @@ def perturb(
         raise InputError("A split by the edges' time would change with the edges. Give --split a column.")
     if test_only or detail:
         lab.refuse(*ONE_RUN)
-    lab.fill(patience=EVERY_EPOCH)
+    lab.train_every_epoch()
     levels = levels_of([p for p in LEVELS if p >= 0 or change == "edges"] if percent is None else percent)
     for graph in graphs.values():  # whatever would fail does so now
         for level in levels[0], levels[-1]:
             _changed(graph, lab.recipe, change, level, 0)
+        if change != "features" and (least := min(map(abs, filter(None, levels)), default=0)):
+            pairs = statistics.simple_pairs(graph.rows).shape[1]
+            if not round(least * pairs / 100):
+                raise InputError(
+                    f"{graph.name} has {plural(pairs, 'edge')} between different nodes, so a change of "
+                    f"{least:g}% is none. Give larger percentages, or a graph with more edges."
+                )
     batches = [levels] if test_only else [[level] for level in levels]
     how = {"change": change, "test_only": test_only, "detail": detail}
     cases = [{"dataset": name, "levels": batch, **how} for name in graphs for batch in batches]

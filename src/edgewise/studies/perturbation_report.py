@@ -1,6 +1,6 @@
 """The table, figure and findings of the perturbation experiment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +9,13 @@ from edgewise.studies import figures
 from edgewise.studies.intervals import Estimate, Metric, means
 from edgewise.studies.lab import doubts, grid, plural, table_of
 from edgewise.studies.runner import Row
-from edgewise.studies.study import Study, text_table
+from edgewise.studies.study import Study, about, text_table
 
 
 class Change(NamedTuple):
     """The words for a kind of change."""
 
+    kind: str
     doing: str
     done: str
     axis: str
@@ -24,10 +25,17 @@ class Change(NamedTuple):
 
 CHANGES = {
     "edges": Change(
-        "adding {:g}% of the edges", "edges were removed or added", "edges removed (−) or added (+)", "edges"
+        "adding edges",
+        "adding {:g}% of the edges",
+        "edges were removed or added",
+        "edges removed (−) or added (+)",
+        "edges",
     ),
-    "rewire": Change("rewiring {:g}% of the edges", "edges were rewired", "edges rewired", "rewired"),
+    "rewire": Change(
+        "rewiring edges", "rewiring {:g}% of the edges", "edges were rewired", "edges rewired", "rewired"
+    ),
     "features": Change(
+        "swapping features",
         "swapping the features of {:g}% of the nodes",
         "nodes swapped their features",
         "nodes with another's features",
@@ -37,7 +45,7 @@ CHANGES = {
 }
 BANDS = ("low_degree", "middle_degree", "high_degree")
 _SHADES = ("#b8a1d9", "#7d55b5", "#31135e")
-_POINT = 0.01
+_POINT, _LATE = 0.01, 0.8
 
 
 class Perturbed:
@@ -68,7 +76,7 @@ class Perturbed:
     def study(self) -> Study:
         form = "+g" if self.signed else "g"
         summary = [
-            [f"{level:{form}}%" if level else "unchanged", *map(self.metric.shown, scores)]
+            [f"{level:{form}}%".replace("-", "−") if level else "unchanged", *map(self.metric.shown, scores)]
             for level, scores in zip(self.levels, self.scores.mean(2).T, strict=True)
         ]
         when = "on the unchanged graph and tested" if self.test_only else "from scratch"
@@ -76,7 +84,7 @@ class Perturbed:
             f"Test {self.metric.title} of {self.model}, trained {when} after {self.words.done} at random: "
             f"the mean of {plural(self.scores.shape[2], 'repeat')}. ± is a 95% interval over the repeats."
         )
-        findings = [f"{name}: {text}" for k, name in enumerate(self.names) for text in self._findings(k)]
+        findings = [each for k, name in enumerate(self.names) for each in about(name, self._findings(k))]
         return Study(
             f"How much does the model owe to the {self.words.subject}?",
             method,
@@ -106,9 +114,10 @@ class Perturbed:
         ):
             yield f"only {reached:.0f}% of the edges could be rewired, as the rest found no trade."
         if self.detail:
-            for part in self._onset, self._degrees, self._convergence, self._attention:
+            for part in self._onset, self._degrees, self._attention:
                 if texts := [text for side in self._sides() if (text := part(k, side))]:
                     yield "; ".join(texts) + "."
+            yield from self._convergence(k)
 
     def _sides(self) -> list[list[float]]:
         """The levels below zero and those above, each from the smallest change."""
@@ -122,43 +131,44 @@ class Perturbed:
         return dict(zip(self.levels, self.metric.gain(scores[self.levels.index(0)] - scores), strict=True))
 
     def _fall(self, costs: dict[float, np.ndarray], side: list[float]) -> str:
-        estimates = [Estimate.of(costs[level]) for level in side]
-        worse = [each.clear and each.mean > 0 for each in estimates]
-        effect = f"{'costs' if estimates[-1].mean >= 0 else 'gains'} {estimates[-1].text(self.metric.share)}"
-        onset = next((abs(level) for k, level in enumerate(side) if all(worse[k:])), None)
-        clear = f"the fall is clear from {onset:g}%" if onset else "no clear fall"
-        return f"{self._doing(side[-1])} {effect} ({clear})"
+        text = f"{self._doing(side[-1])} {Estimate.of(-costs[side[-1]]).effect(self.metric.share)}"
+        _, start = bracket([Estimate.of(costs[level]) for level in side], 0)
+        return text + (f", and the fall is clear {_from(side, start)}" if start < len(side) - 1 else "")
 
     def _worse_side(self, costs: dict[float, np.ndarray]) -> str:
         # Removing every edge has no like among the additions.
-        if not (both := [level for level in costs if 0 < level < 100 and -level in costs]):
+        if not (gaps := {p: costs[p] - costs[-p] for p in costs if 0 < p < 100 and -p in costs}):
             return ""
-        lead = Estimate.of(np.mean([costs[level] - costs[-level] for level in both], 0))
+        lead, each = Estimate.of(np.mean(list(gaps.values()), 0)), list(map(Estimate.of, gaps.values()))
+        adding, removing = (
+            [p for p, gap in zip(gaps, each, strict=True) if gap.clear and gap.mean * sign > 0]
+            for sign in (1, -1)
+        )
+        if adding and removing:  # a mean would hide that the curves cross
+            listed = (", ".join(f"{p:g}%" for p in levels) for levels in (adding, removing))
+            return " Adding clearly hurts more at {}, and removing at {}.".format(*listed)
         sides = ("adding", "removing") if lead.mean > 0 else ("removing", "adding")
         verdict = (
             "{} hurts more than {}, by".format(*sides)
             if lead.clear
             else "neither clearly hurts more: they differ by"
         )
-        return f" Over equal changes of up to {max(both):g}%, {verdict} {lead.text(self.metric.share)}."
+        where = "On average over equal changes of up to" if len(gaps) > 1 else "At"
+        return f" {where} {max(gaps):g}%, {verdict} {lead.text(self.metric.share)}."
 
     def _onset(self, k: int, side: list[float]) -> str:
-        """Where the mean cost passes a point for good, and where the ends of its interval do."""
+        """In levels that were run: what lies between two of them is not known."""
         costs, unchanged = self._costs(self.scores[k]), self.scores[k, self.levels.index(0)].mean()
         loss, unit = (
             (_POINT, "a point") if self.metric.share else (_POINT * abs(unchanged), "1% of the score")
         )
-        mean, margin = np.array([Estimate.of(costs[level]) for level in side]).T
-        sizes = np.abs(side)
-        if (level := crossing(sizes, mean, loss)) is None:
-            return f"{self._doing(side[-1])} costs less than {unit}"
-        text = f"{unit} is lost by {self._doing(round(level, 1) * np.sign(side[0]) or side[0] / 1000)}"
-        above = int(np.searchsorted(sizes, level))
-        line = f"on a straight line from {sizes[above - 1] if above else 0:g}% to {sizes[above]:g}%"
-        if not np.isfinite(margin).all():
-            return f"{text} ({line})"
-        early, late = (crossing(sizes, mean + sign * margin, loss) for sign in (1, -1))
-        return f"{text} ({early:.1f}% to {f'over {sizes[-1]:g}' if late is None else f'{late:.1f}'}%, {line})"
+        under, over = bracket([Estimate.of(costs[level]) for level in side], loss)
+        kind = self.words.kind if side[0] > 0 else "removing edges"
+        parts = [f"less than {unit} up to {abs(side[under - 1]):g}%"] if under else []
+        parts += [f"more than {unit} {_from(side, over)}"] if over < len(side) else []
+        if not parts:
+            return f"the runs do not show where {kind} starts to cost {unit}"
+        return f"{kind} clearly costs {', and '.join(parts)}"
 
     def _degrees(self, k: int, side: list[float]) -> str:
         if len(used := list(self.spans[k].items())) < 2:
@@ -167,25 +177,29 @@ class Perturbed:
         share, lead = self.metric.share, Estimate.of(low - high)
         if np.isnan(lead.mean):
             return ""
-        low_degree, high_degree = f"degree {used[0][1]}", f"degree {used[-1][1]}"
-        if not lead.clear:
-            gap = lead.text(share, signed=True)
-            return (
-                f"{self._doing(side[-1])} hurts neither {low_degree} nor {high_degree} clearly more ({gap})"
-            )
-        more, less = (low_degree, high_degree) if lead.mean > 0 else (high_degree, low_degree)
-        return f"{self._doing(side[-1])} hurts {more} more than {less}, by {lead.text(share)}"
+        ends = [f"low degrees ({used[0][1]})", f"high degrees ({used[-1][1]})"]
+        more, less = ends if lead.mean > 0 else ends[::-1]
+        text = f"{self._doing(side[-1])} costs {lead.text(share)} more at {more} than at {less}"
+        return text + ", which is no clear difference" * (not lead.clear)
 
-    def _convergence(self, k: int, side: list[float]) -> str:
+    def _convergence(self, k: int) -> Iterator[str]:
         if "converged" not in self.values:
-            return ""
-        before, after = (self.values["converged"][k, self.levels.index(level)] for level in (0, side[-1]))
-        if np.isnan((delay := Estimate.of(after - before)).mean):
-            return ""
-        effect = f"{'delays' if delay.mean > 0 else 'hastens'} convergence by {delay.text(form='.0f')} epochs"
-        if not delay.clear:
-            effect = f"has no clear effect on convergence ({delay.text(form='.0f', signed=True)} epochs)"
-        return f"{self._doing(side[-1])} {effect}, from {means(before):.0f}"
+            return
+        converged, epochs = (
+            dict(zip(self.levels, self.values[name][k], strict=True)) for name in ("converged", "epochs")
+        )
+        ends, texts = [side[-1] for side in self._sides()], []
+        for level in ends:
+            if np.isnan((delay := Estimate.of(converged[level] - converged[0])).mean):
+                return
+            effect = f"{'delays' if delay.mean > 0 else 'hastens'} that by {delay.text(form='.0f')} epochs"
+            if not delay.clear:
+                effect = f"has no clear effect on that ({delay.text(form='.0f', signed=True)} epochs)"
+            texts.append(f"{self._doing(level)} {effect}")
+        if any(means(converged[level] / epochs[level]) > _LATE for level in (0, *ends)):
+            yield "the model still improves near its last epoch. Give it more, to see when it converges."
+        else:
+            yield f"unchanged, the model converges in {means(converged[0]):.0f} epochs; {'; '.join(texts)}."
 
     def _attention(self, k: int, side: list[float]) -> str:
         if "attention" not in self.values:
@@ -206,10 +220,10 @@ class Perturbed:
     # The figure
 
     def _figure(self) -> Any:
-        figure = figures.blank(10, 4.4 + 2.9 * len(self.names)) if self.detail else figures.blank(8, 4.6)
+        figure = figures.blank(9.6, 4.2 + 2.7 * len(self.names)) if self.detail else figures.blank(8, 4.6)
         top: Any = figure
         if self.detail:
-            top, *strips = top.subfigures(1 + len(self.names), height_ratios=[4.4] + [2.9] * len(self.names))
+            top, *strips = top.subfigures(1 + len(self.names), height_ratios=[4.2] + [2.7] * len(self.names))
             for k, strip in enumerate(strips):
                 self._draw_detail(strip, k)
         axes = top.subplots()
@@ -222,14 +236,14 @@ class Perturbed:
     def _draw_detail(self, strip: Any, k: int) -> None:
         titles = {"converged": "Epochs to converge", "attention": "Attention to new over original edges"}
         titles = {name: title for name, title in titles.items() if name in self.values}
+        figures.heading(strip, self.names[k])
         first, *others = strip.subplots(1, 1 + len(titles), squeeze=False)[0]
         spans = self.spans[k]
         lines = figures.curves(
             first, self.levels, (self.values[band][k] for band in spans), _SHADES, self.metric.share
         )
         figures.legend(first, lines, spans.values(), labelspacing=0.2)
-        title = f"{figures.short(self.names[k], 20)}: by original degree"
-        figures.dress(first, title, self.words.axis, f"test {self.metric.title}", self.metric)
+        figures.dress(first, "By original degree", self.words.axis, f"test {self.metric.title}", self.metric)
         for axes, (name, title) in zip(others, titles.items(), strict=True):
             figures.curves(
                 axes, self.levels, [self.values[name][k]], [figures.COLORS[k % len(figures.COLORS)]]
@@ -242,10 +256,13 @@ class Perturbed:
             figures.percent_axis(axes, self.levels, self.signed, 5)
 
 
-def crossing(sizes: np.ndarray, costs: np.ndarray, loss: float) -> float | None:
-    """The size of change from which the cost stays at `loss` or more, on straight lines from no change."""
-    if costs[-1] < loss:
-        return None
-    sizes, costs = np.append(0, sizes), np.append(0, costs)
-    last = max(np.flatnonzero(costs < loss), default=0)
-    return float(np.interp(loss, costs[last : last + 2], sizes[last : last + 2]))
+def bracket(costs: Sequence[Estimate], loss: float) -> tuple[int, int]:
+    """Two positions: all costs before the first are clearly under `loss`, and all from the second over it."""
+    beyond = [cost._replace(mean=cost.mean - loss) for cost in costs]
+    signs = [np.sign(each.mean) if each.clear else 0 for each in beyond]
+    under = next((k for k, sign in enumerate(signs) if sign >= 0), len(signs))
+    return under, max((k + 1 for k, sign in enumerate(signs) if sign <= 0), default=0)
+
+
+def _from(side: Sequence[float], k: int) -> str:
+    return f"from {abs(side[k]):g}%" + " (the least tried)" * (not k)

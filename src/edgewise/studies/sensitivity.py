@@ -10,11 +10,11 @@ from edgewise.graph import generators, perturbation
 from edgewise.studies import figures
 from edgewise.studies.fitted import Fitted
 from edgewise.studies.intervals import Estimate, Metric
-from edgewise.studies.lab import Lab, grid, named, plural, table_of
+from edgewise.studies.lab import Lab, doubts, grid, named, plural, table_of
 from edgewise.studies.likeness import likeness
-from edgewise.studies.perturbation import EVERY_EPOCH, levels_of
+from edgewise.studies.perturbation import levels_of
 from edgewise.studies.runner import Row
-from edgewise.studies.study import Study, text_table
+from edgewise.studies.study import Finding, Study, text_table
 
 BASE: Row = {
     "features": 32,
@@ -77,7 +77,9 @@ def factors(
     elif target:
         raise InputError("A target is a column of your data. Give the data too, or leave it out.")
     lab = Lab("node", "gcn", **options)
-    lab.fill(patience=EVERY_EPOCH, **{} if lab.settings.folds else {"split": "10/20/70"})
+    lab.train_every_epoch()
+    if not lab.settings.folds:
+        lab.fill(split="10/20/70")
     usual = usual | {name: _value(name, value) for name, value in (base or {}).items()}
     generators.check_block_model(**usual)
     space, levels = _space(usual, vary), levels_of([0, *percent])
@@ -99,7 +101,7 @@ def factors(
         f"Points of test accuracy that {lab.model} loses when it is trained after edges were removed or "
         f"added, on block models{f' that resemble {like}' * bool(like)}: the mean over "
         f"{plural(repeats, 'graph')} of each kind. ± is a 95% interval over the graphs. The base graph has "
-        f"{', '.join(f'{name} = {value:g}' for name, value in usual.items())}."
+        f"{', '.join(f'{name}={value:g}' for name, value in usual.items())}."
     )
     return lab.saved(_Factors(results, usual, space, levels).study(method))
 
@@ -139,6 +141,15 @@ def _generated(shared: Any, graph: Row, percent: float, repeat: int) -> Row:
     return Fitted(shared[1], changed, repeat).row()
 
 
+def turning(costs: np.ndarray) -> tuple[str, int] | None:
+    """Where costs of values × repeats pass both of their ends clearly, which those two alone would hide."""
+    for word, turned in ("is higher", costs), ("is lower", -costs):
+        top = int(turned.mean(1).argmax())
+        if all(Estimate.of(turned[top] - end).clear for end in turned[[0, -1]]):
+            return word, top
+    return None
+
+
 class _Factors:
     """Each factor's costs have the axes change, value and repeat."""
 
@@ -161,9 +172,12 @@ class _Factors:
             for name, values in self.space.items()
             for v, value in enumerate(values)
         ]
-        summary = text_table(["factor", "value", "unchanged", *self.changes], rows)
+        summary = text_table(["factor", "value", "unchanged", *self.changes], rows, 1)
         title = "What makes a model sensitive to the edges?"
-        return Study(title, method, self.results, summary, list(self._findings()), self._figure())
+        found = [Finding("", text, k < len(self.changes)) for k, text in enumerate(self._findings())]
+        return Study(
+            title, method, self.results, summary, found + doubts(self.results.to_dicts()), self._figure()
+        )
 
     def _findings(self) -> Iterator[str]:
         rises = {name: [Estimate.of(c[-1] - c[0]) for c in costs] for name, costs in self.costs.items()}
@@ -177,9 +191,9 @@ class _Factors:
                 f"{TITLES[name]} ({rises[name][k].text(True, signed=True)})" for name in clear[:3]
             )
             ranked = (
-                f"Over the ranges tried, that moves most with {sizes}"
+                f"From a factor's lowest value to its highest, the cost moves most with {sizes}"
                 if clear
-                else "No factor clearly moves that"
+                else "No factor clearly moves that from its lowest value to its highest"
             )
             yield f"On the base graph, {change} of the edges {at_base.effect(True)}. {ranked}."
         for name, values in self.space.items():
@@ -189,7 +203,12 @@ class _Factors:
                 else f"has no clear effect on the cost of {change} ({rise.text(True, signed=True)})"
                 for change, rise in zip(self.changes, rises[name], strict=True)
             )
-            yield f"Raising the {TITLES[name]} from {values[0]:g} to {values[-1]:g} {effects}."
+            turns = "".join(
+                f" The cost of {change} {turn[0]} in between, at {values[turn[1]]:,g}."
+                for change, costs in zip(self.changes, self.costs[name], strict=True)
+                if (turn := turning(costs))
+            )
+            yield f"Raising the {TITLES[name]} from {values[0]:,g} to {values[-1]:,g} {effects}.{turns}"
 
     def _figure(self) -> Any:
         across = min(len(self.space) + 1, _ACROSS)
