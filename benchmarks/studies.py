@@ -22,7 +22,7 @@ IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SETS = "cora citeseer"
 ATTENTION = "perturb cora --percent 0,100 --repeats 5 --epochs 200 --detail --model"
 RUNS = {
-    "detail": f"perturb {SETS} --percent=-80,-40,-20,-10,-5,0,5,10,20,40,80 --repeats 8 --detail",
+    "detail": f"perturb {SETS} pubmed --percent=-80,-40,-20,-10,-5,0,5,10,20,40,80 --repeats 8 --detail",
     "test-only": f"perturb {SETS} --percent=-80,-40,-20,0,20,40,80 --repeats 8 --test-only",
     "rewire": f"perturb {SETS} --percent 0,20,40,100 --repeats 5 --change rewire",
     "features": f"perturb {SETS} --percent 0,20,40,100 --repeats 5 --change features",
@@ -31,6 +31,8 @@ RUNS = {
     "depth": "depth cora",
     "design": "design esol --target 'measured log solubility in mols per litre' --repeats 1 "
     "--epochs 15 --batch-size 64 --weight-decay 0",
+    "optimizers": "design cora --model gcn --vary optimizer=adam,adamw,rmsprop,sgd "
+    "--vary lr=0.003,0.01,0.03,0.1,0.3,1 --repeats 5 --epochs 200 --patience 200",
     "expressivity": "expressivity {data}/expressivity/graph8c {data}/expressivity/sr25",
 }
 DRAWN = "detail", "factors", "depth", "design", "expressivity"
