@@ -1,4 +1,6 @@
+import ctypes
 import json
+import sys
 from itertools import product
 
 import networkx as nx
@@ -12,8 +14,9 @@ from hypothesis import strategies as st
 import edgewise as ew
 from edgewise.cli import main
 from edgewise.graph import EdgeTable
-from edgewise.tasks.solve import Problem
+from edgewise.tasks.solve import Problem, exact
 from edgewise.tasks.solve.lesson import Step, returns
+from edgewise.tasks.solve.policy import play
 
 NAMES = "vertex-cover", "independent-set", "max-cut"
 KARATE = nx.Graph(nx.karate_club_graph().edges)
@@ -89,6 +92,49 @@ def test_a_policy_learns_to_come_near_the_optimum():
     assert at_random < 0.85 * sizes["optimum"] < 0.95 * sizes["optimum"] < sizes["policy"]
 
 
+@pytest.mark.parametrize("prohibitive", [1e12, 1e30])
+def test_one_prohibitive_cost_does_not_hide_the_others_from_the_optimum(solvers, monkeypatch, prohibitive):
+    monkeypatch.setattr(solvers["vertex-cover"], "node_weight", "cost")
+    rows = [(a, b, 1) for a, b in nx.petersen_graph().edges]
+    cost = np.array([3, 1, 4, 1, 5, 9, 2, 6, 5, prohibitive])
+    graph = ew.Graph(EdgeTable(*np.array(rows).T[:2], 10), columns={"cost": cost})
+    sizes = (size_of("vertex-cover", chosen, rows, cost) for chosen in product([False, True], repeat=10))
+    assert solvers["vertex-cover"].solve(graph, exact=600).sizes["optimum"] == min(filter(None, sizes))
+
+
+def test_each_graph_of_a_collection_gets_its_better_answer_under_its_own_id(solvers, monkeypatch):
+    class Centres(Problem):
+        """Takes one node a graph. Its greedy answer is the hub of a large star, and a leaf of a small one."""
+
+        name = "independent-set"
+
+        def allowed(self, state):
+            return (state.total(state.chosen) == 0)[state.owner]
+
+        def size(self, state):
+            return state.edges.degree() * state.chosen
+
+        def priority(self, state):
+            return state.edges.degree() * (state.total(state.weight)[state.owner] - 3.5)
+
+    def the_other_way(problem, state, progress):
+        return play(problem, state, lambda state, _: -problem.priority(state))
+
+    monkeypatch.setattr(solvers["independent-set"].policy, "play", the_other_way)
+    stars = pl.DataFrame({"case": ["007", "007", "7", "7", "7"], "src": "hub", "dst": list("ababc")})
+    solution = solvers["independent-set"].solve(ew.read(stars, graph_id="case"), Centres())
+    assert solution.sizes == {"policy": 3, "greedy": 4, "best": 5} and "on others" in str(solution)
+    assert solution.nodes().to_dicts() == [{"id": "hub", "case": "007"}, {"id": "hub", "case": "7"}]
+
+
+def test_separate_pieces_are_proven_apart(solvers, monkeypatch):
+    widths, milp = [], exact.milp
+    monkeypatch.setattr(exact, "milp", lambda cost, **rest: widths.append(len(cost)) or milp(cost, **rest))
+    rings = nx.disjoint_union_all([nx.cycle_graph(n) for n in (71, 3, 1, 80, 4)])
+    assert solvers["vertex-cover"].solve(rings, exact=600).sizes["optimum"] == 36 + 2 + 1 + 40 + 2
+    assert sorted(widths) == [75, 84]
+
+
 def test_returns_with_exact_values_are_the_true_action_values():
     # The best play gains 3; the second move gives up 1 of it.
     steps = [Step(None, None, *torch.tensor(each)) for each in ([3.0, 0, 1], [2.0, -1, 0], [1.0, 0, 1])]
@@ -158,6 +204,32 @@ def test_the_command_writes_ids_as_given_and_reuses_its_policy(tmp_path, monkeyp
     ]:
         assert main(["solve", arguments[0], "roads.csv", "-o", "out.csv", *arguments[1:]]) == 2
         assert message in capfd.readouterr().err
+
+
+def test_what_the_exact_solver_prints_stays_out_of_the_json(solvers, tmp_path, monkeypatch, capfd):
+    c, milp = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None), exact.milp
+    monkeypatch.setattr(exact, "milp", lambda *given, **rest: (c.puts(b"HiGHS"), milp(*given, **rest))[1])
+    monkeypatch.chdir(tmp_path)
+    solvers["vertex-cover"].save("p.ew")
+    (tmp_path / "roads.csv").write_text("from,to\na,b\n")
+    assert main(["evaluate", "p.ew", "roads.csv", "--json"]) == 0
+    c.fflush(None)
+    out, err = capfd.readouterr()
+    assert json.loads(out)["optimum"] == 1 and "HiGHS" in err
+
+
+def test_predict_reads_as_the_fit_did_and_node_weights_can_be_dropped(solvers, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "roads.csv").write_text("from,to,km\na,b,-5\nb,c,2\n")
+    ew.Solver("max-cut", **SMALL).fit(ew.read("roads.csv", weight="km")).save("cut.ew")
+    assert main(["predict", "cut.ew", "roads.csv", "-o", "side.csv"]) == 0
+    assert set(pl.read_csv("side.csv")["id"]) in ({"c"}, {"a", "b"})
+
+    monkeypatch.setattr(solvers["vertex-cover"], "node_weight", "cost")
+    solvers["vertex-cover"].save("cover.ew")
+    cover = ["solve", "vertex-cover", "roads.csv", "-o", "cover.csv", "--policy", "cover.ew"]
+    assert main(cover) == 2 and "--node-weight none" in capsys.readouterr().err
+    assert main([*cover, "--node-weight", "none"]) == 0
 
 
 def test_bad_node_weights_and_large_graphs_are_refused():

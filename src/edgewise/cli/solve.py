@@ -43,6 +43,7 @@ def solve(
         data: An edge table, a graph file, a folder, or a name such as `cora`.
         output: Write the chosen nodes' ids to this .csv, .tsv, .parquet, .jsonl or .xlsx file.
         node_weight: A column of what each node costs in a cover, or is worth in an independent set.
+            A saved policy keeps its own, unless this is another or `none`.
         answer: Which to write. By default the better of the policy's and the greedy heuristic's.
         exact: The seconds in which to prove the optimum. By default 3 on up to 10,000 edges, else 0.
         picture: Also draw the answer to this .png, .svg or .pdf file.
@@ -73,7 +74,8 @@ def solve(
         raise InputError(
             f"{policy} is a {solver.task} model. Make a policy with: edgewise solve ... --save FILE"
         )
-    solver.progress, solver.node_weight = True, node_weight or solver.node_weight
+    solver.progress = True
+    solver.node_weight = None if node_weight == "none" else node_weight or solver.node_weight
     with announcing():
         graph = io.read(data, reading)
     for note in graph.notes:

@@ -56,6 +56,11 @@ def _weights(graph: Graph, wanted: str | None) -> Tensor:
     if wanted is None:
         return torch.ones(graph.n_nodes, dtype=torch.float64)
     table = graph.table("node")
+    if not table.width:
+        raise InputError(
+            f"There is no node column {wanted!r}. Give a table that has it with --nodes, or count the "
+            "nodes with --node-weight none."
+        )
     if (name := names.find(wanted, table.columns)) is None:
         raise unknown("node column", wanted, table.columns)
     if not table[name].dtype.is_numeric():

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
+from edgewise.io.tables import names
+from edgewise.tasks.graphs.predictor import graph_ids
 from edgewise.tasks.learned import node_ids, whereabouts
 from edgewise.tasks.report import Report
 from edgewise.tasks.solve.problem import Problem
@@ -37,7 +39,8 @@ class Solution:
     """What `Solver.solve` found. Every answer in it is feasible.
 
     Attributes:
-        answers: A mask of the nodes of `policy`, `greedy` and, if it was proven, `optimum`.
+        answers: A mask of the nodes of `policy`, `greedy` and, if it was proven, `optimum`. Where each of
+            the first two wins on some graphs of a collection, `best` has the winner's of each graph.
         sizes: The size of each.
     """
 
@@ -58,14 +61,18 @@ class Solution:
 
     @property
     def best(self) -> str:
-        """Which of `policy` and `greedy` is better."""
+        """The name of the answer that is written by default."""
+        if "best" in self.sizes:
+            return "best"
         return (min if self.problem.minimise else max)(("policy", "greedy"), key=self.sizes.__getitem__)
 
     def nodes(self, answer: str = "best") -> pl.DataFrame:
         """The ids of the nodes of `best`, `policy`, `greedy` or `optimum`."""
-        return pl.DataFrame([node_ids(self.graph), *whereabouts(self.graph)]).filter(
-            self.mask(answer).numpy()
-        )
+        columns = [node_ids(self.graph), *whereabouts(self.graph)]
+        if self.graph.offsets is not None:
+            columns[-1] = graph_ids(self.graph).gather(columns[-1])
+        columns = list(map(pl.Series.alias, columns, names.distinct(column.name for column in columns)))
+        return pl.DataFrame(columns).filter(self.mask(answer).numpy())
 
     def mask(self, answer: str = "best") -> Tensor:
         if answer not in ANSWERS:
@@ -90,10 +97,11 @@ class Solution:
         better = {
             "policy": "The policy beat the greedy heuristic",
             "greedy": "The greedy heuristic beat the policy",
+            "best": "The policy won on some graphs and the greedy heuristic on others",
         }
         who = (
             "The policy and the greedy heuristic tie"
-            if math.isclose(sizes["policy"], sizes["greedy"])
+            if math.isclose(sizes["policy"], sizes["greedy"]) and self.best != "best"
             else better[self.best]
         )
         if "optimum" not in sizes:

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from torch import Tensor
 
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
+from edgewise.io.tables.roles import READING
 from edgewise.progress import Progress, showing
-from edgewise.settings import ReadOptions, Settings
+from edgewise.settings import Settings
 from edgewise.tasks import model_file
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.loop import Randomness, Training
@@ -90,7 +92,7 @@ class Solver(Estimator):
             exact: The seconds in which to prove the optimum. By default 3 on up to 10,000 edges, else 0.
         """
         self.report  # noqa: B018, which refuses a model that is not fitted
-        graph, problem, began = self.read(graph), self._problem(problem), time.perf_counter()
+        graph, problem, began = self.read_to_fit(graph), self._problem(problem), time.perf_counter()
         state, notes = instance.start(graph, problem, self.node_weight), instance.notes(graph, problem)
         proof.check_seconds(exact)
         with showing(self.progress) as progress:
@@ -100,6 +102,8 @@ class Solver(Estimator):
             }
         answers = {name: problem.answer(end) for name, end in ends.items()}
         sizes = {name: float(problem.size(end).sum()) for name, end in ends.items()}
+        if mixed := _better_of_each(problem, ends["policy"], ends["greedy"]):
+            answers["best"], sizes["best"] = mixed
         seconds = proof.SECONDS * (len(state.edges) <= 2 * proof.MOST_EDGES) if exact is None else exact
         if seconds and (found := proof.optimum(problem, state, seconds)):
             answers["optimum"], sizes["optimum"] = found
@@ -116,19 +120,18 @@ class Solver(Estimator):
 
     def predict(self, graph: Any) -> pl.DataFrame:
         """The ids of the nodes in the better of the policy's answer and the greedy one."""
-        return self.solve(graph, exact=0).nodes()
+        return self.solve(self.read(graph), exact=0).nodes()
 
     def evaluate(self, graph: Any) -> Report:
         """The sizes of the policy's answer, the greedy one and any proven optimum."""
-        return self.solve(graph).report
+        return self.solve(self.read(graph)).report
 
-    def read(self, data: Any, options: ReadOptions | None = None) -> Graph:
-        """A policy encodes no columns, so each graph is read in its own way."""
-        return self.read_to_fit(data, options)
+    def _read_options(self) -> dict[str, Any]:
+        return self._reading | {"skip_absent": True}
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         problem, random = self._problem(None), np.random.default_rng(self.settings.seed)
-        whole = instance.start(graph, problem, self.node_weight)
+        whole, self._reading = instance.start(graph, problem, self.node_weight), _reading(graph)
         train, validation, test = (practice(whole, count, random) for count in (_TRAIN, _VALIDATION, _TEST))
         settings, randomness = self._completed(), Randomness(self.settings.seed, self.settings.device)
         self._features = len(problem.features(test))
@@ -179,12 +182,14 @@ class Solver(Estimator):
             "problem": self._trained_for,
             "node_weight": self.node_weight,
             "features": self._features,
+            "reading": self._reading,
         }
         description["built_in"] = type(self.problem) in PROBLEMS.values()
         return description, model_file.flattened({"policy": self.policy})
 
     def _restore(self, description: dict[str, Any], tensors: model_file.Tensors) -> None:
         self._trained_for, self.node_weight = description["problem"], description["node_weight"]
+        self._reading = description["reading"]
         self.problem = problem_of(self._trained_for) if description["built_in"] else None
         self._report, self._features = SizeReport(**asdict(self.report)), description["features"]
         settings = Settings().replace(**self.report.settings | {"device": self.settings.device})
@@ -200,6 +205,24 @@ def problem_of(problem: Any) -> Problem:
     if not isinstance(problem, Problem):
         raise InputError("The problem is a name, or an instance of a class derived from Problem.")
     return problem
+
+
+def _reading(graph: Graph) -> dict[str, Any]:
+    """A policy serves any graph, so a table with no column to weigh by says nothing of a later one's."""
+    bare = not graph.table("edge").width
+    kept = {k: v for k, v in graph.reading.items() if k in READING and not (bare and v == "none")}
+    return kept | ({"directed": True} if graph.directed else {})
+
+
+def _better_of_each(problem: Problem, one: State, other: State) -> tuple[Tensor, float] | None:
+    """The better answer of each graph and the size of them all, unless one state has every one."""
+    own, rival = problem.cost(one), problem.cost(other)
+    differ = ~own.isclose(rival, rtol=1e-9, atol=0)
+    if not ((differ & (own < rival)).any() and (differ & (own > rival)).any()):
+        return None
+    wins = (own <= rival)[one.owner]
+    size = problem.size(one).where(wins, problem.size(other))
+    return problem.answer(one).where(wins, problem.answer(other)), float(size.sum())
 
 
 def _tidy(size: float) -> float:
