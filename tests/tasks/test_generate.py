@@ -25,9 +25,11 @@ SMALL = {"hidden": 16, "layers": 2}
 FLAGS = ["--hidden=16", "--layers=2", "--epochs=1"]
 
 
-@pytest.fixture(autouse=True)
-def few_samples(monkeypatch):
-    monkeypatch.setattr("edgewise.tasks.generate.plain._SAMPLES", 40)
+@pytest.fixture(scope="module", autouse=True)
+def few_samples():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("edgewise.tasks.generate.plain._SAMPLES", 40)
+        yield
 
 
 def typed(networks):
@@ -149,7 +151,32 @@ def test_a_model_file_and_a_seed_give_the_same_samples(of_stars, tmp_path):
     assert contents(loaded.sample(9)) == contents(of_stars.sample(9)) != contents(loaded.sample(9, seed=1))
     with pytest.raises(ew.InputError, match="learned from every graph"):
         loaded.evaluate([each for each in stars(40) if len(each) == 3])
-    assert loaded.evaluate([nx.cycle_graph(5), nx.path_graph(4)]).rows == {"test": 2}
+    others = [each.reverse() for each in stars(2)]
+    assert loaded.evaluate([*others, next(stars(1))]).rows == {"test": 2}
+    with pytest.raises(ew.InputError, match="makes directed graphs"):
+        loaded.evaluate(ew.read([each.to_undirected() for each in others]))
+
+
+def test_evaluate_never_takes_a_training_graph_for_a_new_one(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame({"case": np.arange(12).repeat(2), "from": [0, 1] * 12, "to": [1, 2] * 12}).with_columns(
+        timestamp=pl.date(2020, 1, 1 + pl.col("case"))
+    ).write_csv("cases.csv")
+    nodes = pl.DataFrame({"case": np.arange(12).repeat(3), "id": [0, 1, 2] * 12, "role": list("abb") * 12})
+    nodes.write_csv("nodes.csv")
+    nodes.with_columns(team=pl.Series(list("xxy") * 12)).write_csv("more.csv")
+    graphs = ew.read("cases.csv", nodes="nodes.csv", graph_id="case")
+    (model := ew.GraphGenerator(node_type=["role"], epochs=1, **SMALL).fit(graphs)).save("cases.ew")
+    assert "Not generated: edge times." in model.report.notes
+    model.node_type = None
+    model.save("default.ew")
+    for arguments, message in [
+        (["cases.ew", "cases.csv", "--nodes=nodes.csv"], "learned from every graph"),
+        (["default.ew", "cases.csv", "--nodes=more.csv"], "learned from every graph"),
+        (["default.ew", "cases.csv"], "with --nodes"),
+    ]:
+        assert main(["evaluate", *arguments]) == 2
+        assert message in capsys.readouterr().err
 
 
 def test_graphs_without_columns_are_read():
@@ -179,7 +206,8 @@ def test_molecules_survive_encoding():
     from edgewise.tasks.generate.molecules import Molecules
 
     texts = ["c1cc[nH]c1", "C[N+](C)(C)C.[Cl-]", "O=N(=O)c1ccc2ccccc2c1", "C[C@H](N)C#N", "CS(=O)(=O)O", "C"]
-    found = Molecules.read(ew.read(pl.DataFrame({"smiles": [*texts, "N1C=CC=C1"]})), None, None)
+    again = ["N1C=CC=C1", "[CH4:1]", "[2H]C", "[13CH3][C@@H]([NH2:7])C#N"]
+    found = Molecules.read(ew.read(pl.DataFrame({"smiles": texts + again})), None, None)
     assert found.domain.smiles(found.graphs) == [Chem.CanonSmiles(text, useChiral=0) for text in texts]
 
 

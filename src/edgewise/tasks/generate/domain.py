@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,6 +18,8 @@ Traits = dict[str, Array]
 """By name, a value for each molecule, or for each node of each graph."""
 Draw = Callable[[Array, Valence | None], TypedGraphs]
 """Gives a sample for each outline."""
+Columns = str | Sequence[str] | None
+"""Those that hold the types: names, in a list or between commas, or `none`. None leaves it to the data."""
 
 
 class Collection(NamedTuple):
@@ -71,7 +73,11 @@ class Domain(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, graph: Graph, node_type: str | None, edge_type: str | None) -> Collection: ...
+    def read(cls, graph: Graph, node_type: Columns, edge_type: Columns) -> Collection: ...
+
+    def read_alike(self, graph: Graph) -> Collection:
+        """Other data, in which a graph has the hash that it has here."""
+        return self.read(graph, None, None)
 
     @property
     def valence(self) -> Valence | None:

@@ -11,11 +11,12 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
+from edgewise.io.tables.roles import READING
 from edgewise.progress import Progress, showing, silent, within
-from edgewise.settings import ReadOptions, Settings
+from edgewise.settings import Settings
 from edgewise.tasks import model_file, splits
 from edgewise.tasks.estimator import Estimator
-from edgewise.tasks.generate.domain import Collection, Domain, Draw, Exam, Marks, affordable
+from edgewise.tasks.generate.domain import Collection, Columns, Domain, Draw, Exam, Marks, affordable
 from edgewise.tasks.generate.lesson import Imitation, epoch_size
 from edgewise.tasks.generate.network import Builder
 from edgewise.tasks.generate.plain import Plain
@@ -48,8 +49,8 @@ class GraphGenerator(Estimator):
 
     Args:
         model: A layer's name, or anything that makes a layer from `(in_dim, out_dim)`. `auto` is GINE.
-        node_type, edge_type: The columns that hold the types, between commas, or `none`. By default all
-            those of categories.
+        node_type, edge_type: The columns that hold the types, in a list or between commas, or `none`. By
+            default all those of categories.
         options: `settings`, `progress`, and the fields of `Settings` that build and train a network.
     """
 
@@ -64,8 +65,8 @@ class GraphGenerator(Estimator):
         self,
         model: str | Layer | None = None,
         *,
-        node_type: str | None = None,
-        edge_type: str | None = None,
+        node_type: Columns = None,
+        edge_type: Columns = None,
         **options: Any,
     ) -> None:
         super().__init__(model, **options)
@@ -92,7 +93,7 @@ class GraphGenerator(Estimator):
 
         self.report  # noqa: B018, which refuses a model that is not fitted
         samples = self.sample(affordable(self._outlines, 200)) if samples is None else samples
-        found = self._collection(samples, None, None)
+        found = _domain_of(_checked(samples)).read(samples, None, None)
         some = found.graphs.take(
             np.arange(affordable(found.graphs.outlines, min(len(found.graphs), _COMPARED)))
         )
@@ -109,23 +110,22 @@ class GraphGenerator(Estimator):
         graph, random = self.read(graph), np.random.default_rng(self.settings.seed)
         if (given := _domain_of(graph).noun) != self.domain.noun:
             raise InputError(f"This model makes {self.domain.noun}s, and {graph.name} holds {given}s.")
-        found = self._collection(graph, self.node_type, self.edge_type)
+        found = self.domain.read_alike(_checked(graph))
         if not len(new := np.flatnonzero(~np.isin(found.hashes, self._learned))):
             raise InputError(f"The model learned from every {given} of {graph.name}. Give it others.")
         marks = self.domain.mark(self._exam(found, new, random, silent))
         about = f"{graph.name}: {len(new):,} of its {len(found.graphs):,} {given}s are new to the model"
         return self._reported(marks, about=about, rows={"test": len(new)})
 
-    def read(self, data: Any, options: ReadOptions | None = None) -> Graph:
-        """A generator encodes no columns, so each collection is read in its own way."""
-        return self.read_to_fit(data, options)
+    def _read_options(self) -> dict[str, Any]:
+        return self._reading | {"skip_absent": True}
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         progress("reading the graphs", 0)
-        found, random = (
-            self._collection(graph, self.node_type, self.edge_type),
-            np.random.default_rng(self.settings.seed),
-        )
+        found = _domain_of(_checked(graph)).read(graph, self.node_type, self.edge_type)
+        random = np.random.default_rng(self.settings.seed)
+        self._reading = {name: value for name, value in graph.reading.items() if name in READING}
+        self._reading |= {"directed": True} if graph.directed else {}
         graphs, self.domain, parts = found.graphs, found.domain, self._split(graph, found)
         train, validation = graphs.take(parts[0]), graphs.take(parts[1])
         if not train.kinds.nnz:
@@ -157,19 +157,6 @@ class GraphGenerator(Estimator):
             notes=found.notes,
             history=training.curves(),
         )
-
-    def _collection(self, graph: Graph, node_type: str | None, edge_type: str | None) -> Collection:
-        if graph.offsets is None:
-            raise InputError(
-                f"{graph.name} is one graph, and `generate` learns from many. Name the column that tells "
-                "them apart with --graph-id, or that of the molecules with --smiles."
-            )
-        if (sizes := np.diff(graph.offsets)).max() > MOST_NODES or not sizes.any():
-            raise InputError(
-                f"Graph {sizes.argmax() + 1:,} of {graph.name} has {sizes.max():,} nodes, and `generate` "
-                f"takes from 1 to {MOST_NODES:,}. Leave such graphs out."
-            )
-        return _domain_of(graph).read(graph, node_type, edge_type)
 
     def _split(self, graph: Graph, found: Collection) -> list[Array]:
         """The positions among the usable graphs of those to learn from, to choose with and to hold out."""
@@ -219,7 +206,7 @@ class GraphGenerator(Estimator):
         check_count(count)
         random = np.random.default_rng([(self.settings if seed is None else Settings(seed=seed)).seed, 1])
         for more in range(_REDRAWS):
-            outlines = random.choice(self._outlines, count + more * (count // 10 + 2))
+            outlines = random.choice(self._outlines, count + count // 1000 + more * (count // 10 + 2))
             graphs = sample(self.net, outlines, random, self.domain.valence, progress)
             if len(valid := np.flatnonzero(self.domain.valid(graphs))) >= count:
                 return graphs.take(valid[:count])
@@ -233,6 +220,7 @@ class GraphGenerator(Estimator):
             "noun": self.domain.noun,
             "domain": asdict(self.domain),
             "most_edges": self.net.most_edges,
+            "reading": self._reading,
         }
         description |= {"columns": [self.node_type, self.edge_type], "traits": list(self._training)}
         arrays = {"outlines": self._outlines, "known": self._known, "learned": self._learned} | self._training
@@ -242,10 +230,8 @@ class GraphGenerator(Estimator):
 
     def _restore(self, description: dict[str, Any], tensors: model_file.Tensors) -> None:
         self.domain = _domain(description["noun"] == "molecule")(**description["domain"])
-        self._report, (self.node_type, self.edge_type) = (
-            SampleReport(**asdict(self.report)),
-            description["columns"],
-        )
+        self._report, self._reading = SampleReport(**asdict(self.report)), description["reading"]
+        self.node_type, self.edge_type = description["columns"]
         self._outlines, self._known, self._learned = (
             tensors[k].numpy() for k in ("outlines", "known", "learned")
         )
@@ -258,6 +244,20 @@ class GraphGenerator(Estimator):
 def check_count(count: int) -> None:
     if not isinstance(count, Integral) or not 1 <= count <= MOST_SAMPLES:
         raise InputError(f"count must be a whole number from 1 to {MOST_SAMPLES:,}, not {count!r}.")
+
+
+def _checked(graph: Graph) -> Graph:
+    if graph.offsets is None:
+        raise InputError(
+            f"{graph.name} is one graph, and `generate` learns from many. Name the column that tells "
+            "them apart with --graph-id, or that of the molecules with --smiles."
+        )
+    if (sizes := np.diff(graph.offsets)).max() > MOST_NODES or not sizes.any():
+        raise InputError(
+            f"Graph {sizes.argmax() + 1:,} of {graph.name} has {sizes.max():,} nodes, and `generate` "
+            f"takes from 1 to {MOST_NODES:,}. Leave such graphs out."
+        )
+    return graph
 
 
 def _domain_of(graph: Graph) -> type[Domain]:

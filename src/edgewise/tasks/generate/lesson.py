@@ -48,14 +48,15 @@ class Decisions(NamedTuple):
             steps += [offers] * bool(offers)
         none = np.zeros(0, int)
         steps.append([none, none, growth.of_offers(1, none, none), none])
-        return cls._make([*_in_order(nodes)[1:], *_in_order(steps)])
+        return cls(*_in_order(nodes)[1:], *_in_order(steps))
 
     def part(self, start: int, stop: int) -> "Decisions":
         """Those of the graphs that hold this range of nodes."""
         offers = slice(*np.searchsorted(self.later, [start, stop]))
         ends = self.later[offers] - start, self.earlier[offers] - start
-        nodes = (rows[start:stop] for rows in self[: self._fields.index("later")])
-        return self._make([*nodes, *ends, self.features[offers], self.kinds[offers]])
+        of_offers = [*ends, self.features[offers], self.kinds[offers]]
+        nodes = [rows[start:stop] for rows in self[: self._fields.index("later")]]
+        return Decisions(*nodes, *of_offers)
 
 
 def surprise(net: Builder, made: Decisions) -> Tensor:

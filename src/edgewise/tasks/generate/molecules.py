@@ -15,6 +15,7 @@ from edgewise.io.domains import chemistry
 from edgewise.io.domains.chemistry import Chem, rdBase
 from edgewise.tasks.generate.domain import (
     Collection,
+    Columns,
     Domain,
     Draw,
     Exam,
@@ -53,7 +54,7 @@ class Molecules(Domain):
         return Valence(np.array([0, *(bond[0] for bond in self.bonds)]), np.array(self.atoms)[:, 2])
 
     @classmethod
-    def read(cls, graph: Graph, node_type: str | None, edge_type: str | None) -> Collection:
+    def read(cls, graph: Graph, node_type: Columns, edge_type: Columns) -> Collection:
         if node_type or edge_type:
             raise InputError(
                 "The types of a molecule are its atoms and bonds. Leave out --node-type and --edge-type."
@@ -188,7 +189,17 @@ def _usable(text: str | None) -> Any:
     except chemistry.InvalidSmilesError:
         return None
     bonds = {molecule.GetBondWithIdx(k).GetBondType() for k in range(molecule.GetNumBonds())}
-    return molecule if bonds <= {*_ORDERS, Chem.BondType.AROMATIC} and not unusual else None
+    return _unlabelled(molecule) if bonds <= {*_ORDERS, Chem.BondType.AROMATIC} and not unusual else None
+
+
+def _unlabelled(molecule: Any) -> Any:
+    """Without atom maps, isotopes, stereochemistry and the hydrogens that only those made into atoms."""
+    for atom in map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())):
+        atom.SetAtomMapNum(0)
+        atom.SetIsotope(0)
+    Chem.RemoveStereochemistry(molecule)
+    with rdBase.BlockLogs():
+        return Chem.RemoveHs(molecule)
 
 
 def _bonds(molecule: Any, first: int) -> list[tuple[int, ...]]:

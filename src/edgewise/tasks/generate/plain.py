@@ -15,6 +15,7 @@ from edgewise.io.tables.roles import column_roles, feature_kinds
 from edgewise.tasks.generate import mmd
 from edgewise.tasks.generate.domain import (
     Collection,
+    Columns,
     Domain,
     Exam,
     Marks,
@@ -51,7 +52,7 @@ class Plain(Domain):
     noun = "graph"
 
     @classmethod
-    def read(cls, graph: Graph, node_type: str | None, edge_type: str | None) -> Collection:
+    def read(cls, graph: Graph, node_type: Columns, edge_type: Columns) -> Collection:
         assert graph.offsets is not None
         (rows, directed), sizes, notes = relations(graph), np.diff(graph.offsets), list[str]()
         edges = pl.DataFrame(rows.columns)
@@ -65,7 +66,9 @@ class Plain(Domain):
         graph = graph.replace(structure=EdgeTable(rows.src, rows.dst, rows.n_nodes, columns=columns))
         of_node, node_types = _types(graph, "node", node_type, MOST_TYPES, notes)
         of_edge, edge_types = _types(graph, "edge", edge_type, MOST_EDGE_TYPES, notes)
-        others = {"edge weights": rows.weight, "edge features": rows.features, "node features": graph.x}
+        weight = None if graph.reading.get("weight") in edge_types[0] else rows.weight
+        of_edges = {"edge weights": weight, "edge times": rows.time, "edge features": rows.features}
+        others: dict[str, Any] = {**of_edges, "node features": graph.x}
         if left := [name for name, values in others.items() if values is not None]:
             notes.append(f"Not generated: {', '.join(left)}.")
 
@@ -91,6 +94,12 @@ class Plain(Domain):
             notes.append(f"Graphs without a node ({empty:,}) are left out.")
         return Collection(domain, graphs, np.flatnonzero(sizes), domain.hashes(graphs), notes)
 
+    def read_alike(self, graph: Graph) -> Collection:
+        if relations(graph)[1] != self.directed:
+            way, flag = ("directed", "--directed") if self.directed else ("undirected", "--no-directed")
+            raise InputError(f"This model makes {way} graphs. Read {graph.name} with {flag}.")
+        return self.read(graph, list(self.node_types[0]), list(self.edge_types[0]))
+
     @property
     def n_types(self) -> int:
         return len(self.node_types)
@@ -102,12 +111,15 @@ class Plain(Domain):
     def hashes(self, graphs: TypedGraphs) -> Array:
         """They depend on the types' values and not on their numbers, so they hold in any collection."""
 
-        def spelled(bits: int) -> list[int]:
-            return sorted(
-                digests((self.edge_types[b // 2], b % 2) for b in range(62) if bits >> b & 1).tolist()
-            )
+        # As text, since a column of 7 and 007 is text, and one of 7 alone is numbers.
+        nodes, edges = (
+            [[*map(str, each.values())] for each in types] for types in (self.node_types, self.edge_types)
+        )
 
-        of_types = digests(zip(self.node_types, map(spelled, self.loops), strict=True))
+        def spelled(bits: int) -> list[int]:
+            return sorted(digests((edges[b // 2], b % 2) for b in range(62) if bits >> b & 1).tolist())
+
+        of_types = digests(zip(nodes, map(spelled, self.loops), strict=True))
         return graphs.fingerprints(of_types, digests(map(spelled, self.kinds)))
 
     def to_graph(self, graphs: TypedGraphs, known: Array) -> Graph:
@@ -157,9 +169,7 @@ class Plain(Domain):
         return Marks("degree_mmd", test, baselines, {}, f"A lower MMD is better. {verdict}")
 
 
-def _types(
-    graph: Graph, level: str, given: str | None, most: int, notes: list[str]
-) -> tuple[Array, list[dict]]:
+def _types(graph: Graph, level: str, given: Columns, most: int, notes: list[str]) -> tuple[Array, list[dict]]:
     """Each row's type, and each type's values. By default: of every column of categories that fits."""
     table, n = graph.table(level), graph.n_nodes if level == "node" else len(graph.rows)
     if given is None:
@@ -174,13 +184,11 @@ def _types(
             if _is_type(table[name], kind) and table.select(*chosen, name).n_unique() <= most:
                 chosen.append(name)
         if left := [name for name in own if name not in chosen]:
-            notes.append(f"Not generated, unless --{level}-type names them: {', '.join(left[:8])}.")
+            listed = ", ".join(left[:8]) + f" and {len(left) - 8:,} more" * (len(left) > 8)
+            notes.append(f"Not generated, unless --{level}-type names them: {listed}.")
     else:
-        chosen = (
-            []
-            if given == "none"
-            else list(dict.fromkeys(_column(each, table, level) for each in given.split(",")))
-        )
+        named = [] if given == "none" else given.split(",") if isinstance(given, str) else given
+        chosen = list(dict.fromkeys(_column(each, table, level) for each in named))
     if not chosen or not n:
         return np.zeros(n, np.int64), [{}]
     values = pl.DataFrame([_plain(table[name]) for name in chosen])
@@ -202,6 +210,8 @@ def _is_type(column: pl.Series, kind: str) -> bool:
 
 
 def _column(name: str, table: pl.DataFrame, level: str) -> str:
+    if level == "node" and not table.width:
+        raise InputError(f"There is no node column {name!r}. Give a table that has it with --nodes.")
     if (found := names.find(name.strip(), table.columns)) is None:
         raise unknown(f"{level} column", name, table.columns)
     if table[found].dtype.is_nested():
