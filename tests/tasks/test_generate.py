@@ -19,6 +19,7 @@ from edgewise.tasks.generate.lesson import Decisions, surprise
 from edgewise.tasks.generate.network import Builder
 from edgewise.tasks.generate.plain import Plain
 from edgewise.tasks.generate.sampler import Sampler
+from edgewise.tasks.generate.writing import sample_files
 
 MOLECULES = Path(__file__).parents[2] / "examples" / "data" / "molecules.csv"
 SMALL = {"hidden": 16, "layers": 2}
@@ -230,6 +231,12 @@ def test_the_command_draws_and_refuses(of_stars, tmp_path, monkeypatch, capsys):
         assert main(["generate", "-o", "out", *arguments]) == 2
         assert message in capsys.readouterr().err
     assert main(["generate", "new", "-o", "new"]) == 2
-    assert "would replace an input" in capsys.readouterr().err
+    assert "edges.csv exists" in capsys.readouterr().err
     with pytest.raises(ew.InputError, match="Graph 2 of graph has 1,001 nodes"):
         ew.GraphGenerator().fit([nx.path_graph(3), nx.path_graph(1001)])
+
+
+def test_a_folders_own_tables_are_never_replaced(tmp_path):
+    (tmp_path / "nodes.csv").write_text("mine")
+    with pytest.raises(ew.InputError, match=r"nodes\.csv exists"):
+        sample_files(tmp_path, molecules=False)

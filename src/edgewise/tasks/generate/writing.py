@@ -23,6 +23,8 @@ def sample_files(path: str | os.PathLike[str], molecules: bool) -> list[Path]:
         files = [path]
     elif path.is_dir() or not path.suffix:
         files = [path / "edges.csv", path / "nodes.csv"]
+        if taken := next((file for file in files if file.exists()), None):  # as people name their own data
+            raise InputError(f"{taken} exists. Remove it, or choose another folder.")
     else:
         ending = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
         files = [path, path.with_name(f"{path.name.removesuffix(ending)}_nodes{ending}")]
