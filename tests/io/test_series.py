@@ -46,8 +46,10 @@ def file(tmp_path):
             if value == value
         ),
         WIDE + "2024-01-16,3,6,9\n",
+        WIDE + "2024-01-17,,,\n2024-01-18,,,\n",
+        WIDE.replace("time", "Year,Month,Day").replace("2024-01-", "2024,1,"),
     ],
-    ids=["wide", "saved by hand", "a row for each node", "long", "a repeated row"],
+    ids=["wide", "saved by hand", "a row for each node", "long", "a repeated row", "rows to come", "parts"],
 )
 def test_each_layout_gives_the_same_series(graph, file, text):
     series = read_series(file(text), graph)
@@ -64,6 +66,8 @@ def test_each_layout_gives_the_same_series(graph, file, text):
         ([202311, 202312, 202401], "2024-02-01"),
         ([f"2024-01-{day:02}" for day in range(1, 20) if day % 7 not in (6, 0)], "2024-01-22"),
         ([0.1, 0.2, 0.3], "0.4"),
+        (["2023Q3", "2023-Q4", "Q1 2024"], "2024-04-01"),
+        (["2020-W52", "2020-W53", "2021-W01"], "2021-01-11"),
     ],
 )
 def test_time_goes_on_by_the_calendar(graph, times, following):
@@ -126,6 +130,16 @@ def test_trajectories_keep_gaps_and_what_does_not_change(file):
     np.testing.assert_array_equal(run.positions, [[[0, 0], [1, 2]], [[1, 0], [NAN, NAN]], [[2, 0], [3, 2]]])
     assert data.particles.to_dict(as_series=False) == {"mass": [5, 3]}
     assert (np.sort(run.pairs).tolist(), data.links["length"][run.links].to_list()) == ([[0, 1]], [2])
+
+
+def test_times_may_be_rounded_to_fewer_digits_than_their_step_has():
+    tracks = pl.DataFrame({"t": (np.arange(91) / 30).round(2), "id": "a", "x": np.arange(91.0)})
+    (run,) = read_trajectories(tracks).runs
+    (start,) = read_trajectories(tracks[1:3], like=run.timeline).runs
+    assert run.positions.ravel().tolist() == list(range(91))
+    assert start.timeline.step == run.timeline.step == pytest.approx(1 / 30)
+    with pytest.raises(InputError, match=r"step of 0\.05"):
+        read_trajectories(tracks.with_columns(t=np.arange(91) / 20), like=run.timeline)
 
 
 def test_an_id_in_another_case_is_the_graphs_node():

@@ -117,6 +117,21 @@ def test_the_test_steps_change_no_weight_and_particles_may_come_and_go():
     assert one.evaluate(tracks).test == one.report.test
 
 
+def test_unseen_steps_are_told_from_learned_ones_far_from_the_origin():
+    tracks = springs(4, runs=2, steps=20, radius=RADIUS).trajectories.with_columns(pl.col("x", "y") + 5e7)
+    model = ew.Simulator("graphnet", **QUICK).fit(tracks.filter(run=0))
+    assert model.evaluate(tracks.filter(run=1)).rows == {"test": 6}
+
+
+def test_more_edges_than_memory_holds_are_refused(near, monkeypatch):
+    start = near.read(
+        springs(400, runs=1, steps=2, radius=RADIUS).trajectories.with_columns(pl.col("x", "y") / 99)
+    )
+    monkeypatch.setattr("edgewise.memory.available", lambda: 10**7)
+    with pytest.raises(InputError, match="smaller --radius"):
+        near.predict(start)
+
+
 def test_a_start_must_be_like_what_was_fitted(fitted):
     tracks, edges = springs(4, runs=1, steps=2)
     for start, joins, message in [
@@ -147,5 +162,6 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     assert len({(tmp_path / name).read_text() for name in ("a.csv", "b.csv", "c.csv")}) == 1
     assert main(["evaluate", "m.ew", "tracks.csv", "--edges", "edges.csv", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["test"] == report["test"]
-    assert main([*fit, "--dropout", "0.1"]) == 2
+    for unused in ["--dropout", "0.1"], ["--radius", "0"], ["--steps", "9"]:
+        assert main([*fit, *unused]) == 2
     assert main([*fit, "--rollout", "tracks.csv"]) == 2

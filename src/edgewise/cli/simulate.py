@@ -60,21 +60,25 @@ def simulate(
         json: Print one JSON object instead of text.
     """
     # `--radius` is the flag of a read option, and here it is a setting.
-    settings = settings_of(flags, config).replace(**{"radius": reading.radius} if reading.radius else {})
+    settings = settings_of(flags, config)
+    settings = settings if reading.radius is None else settings.replace(radius=reading.radius)
     reading, is_saved = replace(reading, radius=None), Path(data).suffix.lower() == ".ew"
     built_in = data == BUILT_IN and not Path(data).is_file()
     check_outputs([output, rollout, animation, save_config], reading, data, start, start_edges)
-    if (particles or save_data) and not built_in:
+    if (particles is not None or save_data) and not built_in:
         raise InputError(
             f"--particles and --save-data are for the built-in system: edgewise simulate {BUILT_IN}"
         )
     if (start or start_edges or is_saved) and not (start and (rollout or animation)):
         raise InputError("To roll out a new start, give it with --start, and add --rollout or --animation.")
-    if is_saved and (output or checkpoints or save_config or settings.to_dict().keys() - {"device"}):
+    if steps is not None and not (rollout or animation):
+        raise InputError("--steps is the length of a rollout. Add --rollout or --animation.")
+    if is_saved and (output or checkpoints or save_config or json or settings.to_dict().keys() - {"device"}):
         raise InputError(
-            f"{data} is fitted already, so it takes no settings. Give trajectories to fit again."
+            f"{data} is fitted already, so it takes no settings or --json. Give trajectories to fit again."
         )
-    if save_data and (output or rollout or animation or save_config):
+    of_a_fit = output or checkpoints or save_config or json or settings.to_dict().keys() - {"radius", "seed"}
+    if save_data and (of_a_fit or rollout or animation):
         raise InputError("--save-data only writes the data. Fit in a command of its own.")
     from edgewise import load
     from edgewise.io.write import check_output, write_table

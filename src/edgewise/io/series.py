@@ -321,6 +321,11 @@ def _on_steps(readings: _Readings, like: Timeline | None) -> tuple[np.ndarray, T
     blank = np.isnan(grid)
     if blank.all():
         raise InputError(f"{table.title} holds no reading.")
+    if waiting := int(blank.all(0)[::-1].argmin()):
+        table.note(
+            f"the series end {count(waiting, 'step')} before the table does, whose last rows are blank."
+        )
+        grid, blank, length = grid[:, :-waiting], blank[:, :-waiting], length - waiting
     spacing = f" of {timeline}" * (time is not None)
     gaps = f", with {count(int(blank.sum()), 'reading')} missing" * bool(blank.any())
     table.note(f"{n:,} series over {count(length, 'step')}{spacing}{gaps}.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ MOST_STEPS_PER_TIME = 20
 _WORDS = {"time", "timestamp", "datetime", "date", "t", "ts", "ds", "step", "timestep", "frame", "tick"}
 _WORDS |= {"period", "minute", "hour", "day", "week", "month", "quarter", "year"}
 _DATED = ("moment", "weekday", "month")
+_PARTS, _JOINED = ("year", "month", "day", "hour", "minute"), "date"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Timeline:
     Attributes:
         unit: What those count: `row`, `number`, or since 1970 `moment` (microseconds), `weekday` or `month`.
         day: The day of the month that monthly times fall on, with 31 for the last.
+        rounding: The last digit's worth, if the times were written with too few to show the step.
     """
 
     name: str = "row"
@@ -33,6 +36,7 @@ class Timeline:
     start: float = 0.0
     step: float = 1.0
     day: int = 1
+    rounding: float = 0.0
 
     @classmethod
     def of(
@@ -52,7 +56,11 @@ class Timeline:
         day = int(times.dt.day().to_numpy().max()) if unit == "month" else 1
         day = 31 if unit == "month" and (times.dt.month_end() == times).all() else day
         own = _usual_step(counts, owners, unit)
-        line = cls(column, unit, float(counts.min()), own or (like.step if like else 1.0), day)
+        step = own or (like.step if like else 1.0)
+        rounding = _rounding(counts, like.step if like else step) if unit == "number" else 0.0
+        if like and abs(step - like.step) * (len(np.unique(counts)) - 1) < rounding:
+            step = like.step
+        line = cls(column, unit, float(counts.min()), step, day, rounding)
         if like and not np.isclose(line.step, like.step, rtol=0.02, atol=0):
             raise InputError(
                 f"{table.title} has a step of {line}, and the model was fitted on one of {like}. "
@@ -68,7 +76,7 @@ class Timeline:
         """The nearest step to each time since the start. A share `strays` may miss it by over `slack`."""
         exact = elapsed / self.step
         steps = np.rint(exact)
-        if (off := np.abs(exact - steps) > slack).mean() > strays:
+        if (off := np.abs(exact - steps) > max(slack, self.rounding / self.step)).mean() > strays:
             raise InputError(
                 f"{table.place(int(off.argmax()))}: the times in {self.name!r} are not evenly spaced, and "
                 f"this one lies between two steps of {self}. Resample the data to a fixed step."
@@ -113,7 +121,7 @@ def is_time_word(name: str) -> bool:
 
 
 def resembles_times(column: pl.Series) -> pl.Series:
-    """Which cells are dates, or months such as 2024-01."""
+    """Which cells are dates, or periods such as 2024-01, 2024Q1 and 2024-W05."""
     if column.dtype != pl.String:
         return pl.repeat(column.dtype in (pl.Date, pl.Datetime), len(column), eager=True)
     return dates.resembles(_with_days(column)).fill_null(False)
@@ -123,9 +131,10 @@ def time_column(table: Table, taken: set[str]) -> tuple[Table, str | None]:
     """The column of times that is not among `taken`. A time of day in a column of its own joins its date."""
     if table.options.time == "none":
         return table, None
+    table = _with_joined_parts(table, taken)
     free = [name for name in table.names if name not in taken]
     heads = {name: table.cells[name].drop_nulls().head(5) for name in free[:20] + free[-5:]}
-    dated = [name for name, head in heads.items() if len(head) and resembles_times(head).all()]
+    dated = [name for name, head in heads.items() if _is_dated(head)]
     worded = sorted(filter(is_time_word, free), key=lambda name: len(names.words(name)))
     found = table.given("time") or names.with_role("time", dated) or next(iter(dated), None)
     for name, head in heads.items() if found in dated else ():
@@ -138,9 +147,39 @@ def time_column(table: Table, taken: set[str]) -> tuple[Table, str | None]:
     return table, found or names.with_role("time", free) or next(iter(worded), None)
 
 
+def _with_joined_parts(table: Table, taken: set[str]) -> Table:
+    """Numbers under `year`, `month` and perhaps `day`, `hour` and `minute`, as one column of dates."""
+    free = {name.strip().lower(): name for name in table.names if name not in taken}
+    parts = [free[part] for part in takewhile(free.__contains__, _PARTS)]
+    if len(parts) < 2 or table.options.time not in (None, _JOINED) or table.find(_JOINED):
+        return table
+    numbers = (pl.col(name).cast(pl.String).str.strip_chars(PADDING).str.zfill(2) for name in parts)
+    cells = [*numbers, *map(pl.lit, ["01", "00", "00"][len(parts) - 2 :])]
+    joined = table.cells.select(pl.format("{}-{}-{} {}:{}:00", *cells).alias(_JOINED)).to_series()
+    if not dates.resembles(joined.head(5)).all() or any(
+        _is_dated(table.cells[name]) for name in free.values()
+    ):
+        return table
+    table.note(f"the times are made of {', '.join(parts)}.")
+    return replace(table, cells=table.cells.drop(parts).with_columns(joined))
+
+
+def _is_dated(column: pl.Series) -> bool:
+    head = column.drop_nulls().head(5)
+    return bool(len(head) and resembles_times(head).all())
+
+
 def _with_days(text: pl.Series) -> pl.Series:
+    """With each month, quarter and ISO week as its first day."""
     text = text.str.strip_chars(PADDING).str.replace(r"^(\d{4})[-/](\d\d)$", "${1}-${2}-01")
-    return text.str.replace(r"^([A-Za-z]{3,9})[- ](\d{4})$", "1 ${1} ${2}")
+    text = text.str.replace(r"^([A-Za-z]{3,9})[- ](\d{4})$", "1 ${1} ${2}")
+    if not text.str.contains(r"\d[- ]?[QW]\d|^Q\d").any():
+        return text
+    for quarter in range(1, 5):
+        written = rf"^(?:(\d{{4}})[- ]?Q{quarter}|Q{quarter}[- /](\d{{4}}))$"
+        text = text.str.replace(written, f"${{1}}${{2}}-{3 * quarter - 2:02}-01")
+    weeks = text.str.replace(r"^(\d{4})[- ]?W(\d\d?)$", "${1}-W${2}-1").str.to_date("%G-W%V-%u", strict=False)
+    return weeks.cast(pl.String).zip_with(weeks.is_not_null(), text)
 
 
 def _typed(table: Table, column: str) -> pl.Series:
@@ -195,6 +234,14 @@ def _counted(table: Table, times: pl.Series, unit: str) -> np.ndarray:
         return np.busday_count("1970-01-01", days).astype(float)
     values = values.astype("M8[M]") if unit == "month" else values
     return values if unit == "number" else values.astype(np.int64).astype(float)
+
+
+def _rounding(counts: np.ndarray, step: float) -> float:
+    """At 30 frames a second, times to two decimals go 0.03, 0.07, 0.10. That gives 0.01."""
+    digit = 10 ** np.floor(np.log10(step / 2.5))
+    scaled = counts / digit
+    cut = abs(step / digit - round(step / digit)) > 0.05 and np.allclose(scaled, scaled.round(), 0, 1e-6)
+    return float(digit * cut)
 
 
 def _usual_step(counts: np.ndarray, owners: np.ndarray, unit: str) -> float | None:

@@ -9,12 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from edgewise import memory
+from edgewise.errors import InputError
 from edgewise.nn import GraphNet, Linear, State
 from edgewise.sparse import Edges
 from edgewise.tasks.simulate.scenes import Scene
 
 _LIMIT = 10  # times the largest acceleration in training, which keeps a rollout finite
 _FAR = 20.0  # standard deviations, past which an input stops growing
+_BYTES, _FEW_EDGES = 24, 100_000  # for each edge and hidden unit, and edges that always fit
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Dynamics(nn.Module):
             for k in range(layers)
         )
         if layers:
-            self.links = widths[1] + 1
+            self.links, self.hidden = widths[1] + 1, hidden
             self.nodes, self.edges = _mlp(widths[0] + 1, hidden), _mlp(self.links + 5, hidden, hidden)
             self.gain, self.forces = _mlp(widths[0] + 1, hidden, 1, silent=True), _mlp(hidden, 2, silent=True)
 
@@ -93,6 +96,11 @@ class Dynamics(nn.Module):
         if not len(self.blocks):
             return a
         edges = scene.edges(self.radius) if edges is None else edges
+        if len(edges) > _FEW_EDGES and len(edges) * self.hidden * _BYTES > memory.available():
+            raise InputError(
+                f"{len(x):,} particles have {len(edges):,} edges, which is more than memory holds. Fit with "
+                "a smaller --radius, or move fewer particles at a time."
+            )
         invariants, directions = map(self._tensor, self._geometry(x, v[:, -1], edges))
         edges, own = edges.to(a.device), torch.cat([features, torch.ones_like(a[:, :1])], 1)
         h, e = self.nodes(own), self.edges(torch.cat([invariants, edges.features_of_width(self.links)], 1))

@@ -129,7 +129,8 @@ class Simulator(Estimator):
         from edgewise.tasks.simulate.animation import animate, check_animation
 
         check_animation(path)
-        world, steps = self._world(self.read(graph, edges=edges)), checked_steps(steps or self.steps)
+        world = self._world(self.read(graph, edges=edges))
+        steps = checked_steps(self.steps if steps is None else steps)
         first = self._fresh(world.data)[0][:2] if replay else self._ends(world.data)[0]
         scene, truth = world.scene([first], self.net.lookback, steps)
         animate(scene, self._rolled(scene, steps), truth, self.net.radius, world.data.axes, path)
@@ -174,7 +175,7 @@ class Simulator(Estimator):
                 self.twin: Dynamics | None = twin and twin.net
                 self.built, history, notes = best.settings, best.curves(), _last_step(errors, baselines)
         learned = (data.runs[k].positions[start:stop] for k, start, stop in parts.train + parts.validation)
-        self.marks = np.unique(np.concatenate([spans.marks(each) for each in learned]))
+        self.marks = np.unique(np.concatenate([spans.marks(each, self.sizes.low) for each in learned]))
         report = Report.of(self.task, settings.model, "rmse", runs, history=history, notes=notes)
         report.about = f"{_about(data, test or problem.validation)}, {parts.method}"
         report.about += f", mean of {len(runs)} runs" * (len(runs) > 1)
@@ -233,7 +234,8 @@ class Simulator(Estimator):
         """What is left of each run after the steps that the model learned from."""
         lookback, found = self.net.lookback, []
         for k, run in enumerate(data.runs):
-            lead = np.cumsum(np.where(np.isin(spans.marks(run.positions[lookback:]), self.marks), 1, -1))
+            seen = np.isin(spans.marks(run.positions[lookback:], self.sizes.low), self.marks)
+            lead = np.cumsum(np.where(seen, 1, -1))
             start = lookback + (int(lead.argmax()) + 1 if lead.max(initial=0) > 0 else 0)
             found += [spans.Span(k, start, len(run.positions))] * (start < len(run.positions))
         if not found:

@@ -87,6 +87,10 @@ def size(data: Trajectories, among: list[Moment]) -> int:
     return max(int(np.mean(counts or [1])), 1)
 
 
-def marks(positions: np.ndarray) -> np.ndarray:
-    """A hash of each step, by which the steps that a model learned from are known again."""
-    return np.nan_to_num(positions).astype(np.float32).view(np.int32).sum((1, 2), dtype=np.int64)
+def marks(positions: np.ndarray, corner: tuple[float, ...]) -> np.ndarray:
+    """A hash of each step, by which the steps that a model learned from are known again.
+
+    It keeps seven digits, which any file does. From a `corner` they tell steps apart on a map's grid too.
+    """
+    bits = np.nan_to_num(positions - corner).astype(np.float32).view(np.int32).astype(np.int64)
+    return (bits * bits * bits).sum((1, 2))
