@@ -4,6 +4,8 @@ import edgewise as ew
 from edgewise.tasks.loop import watching
 from harness import serve, timed
 
+SECONDS = 6.0  # enough for a median of several epochs
+
 
 def training_of(graph, series):
     """A training that has had one epoch, so that no weight is still zero."""
@@ -16,7 +18,7 @@ def training_of(graph, series):
 def epoch(graph, series):
     _, training = training_of(graph, series)
     training.settings = training.settings.replace(epochs=1000)
-    return timed(training.step, 1.0)
+    return timed(training.step, SECONDS)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ Geometric Temporal does it. The other modes put the nodes first as edgewise does
 """
 
 import torch
-from torch.nn.functional import dropout, pad
+from torch.nn.functional import dropout
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import SimpleConv
 from torch_geometric.utils import softmax
 
-from contenders.in_edgewise_forecast import training_of
+from contenders.in_edgewise_forecast import SECONDS, training_of
 from edgewise.tasks.forecast.run import Lesson
 from edgewise.tasks.loop import Randomness, Training
 from harness import serve, timed
@@ -25,13 +25,11 @@ def linear(ours):
 class Forecast(torch.nn.Module):
     def __init__(self, ours, edges, mode):
         super().__init__()
-        self.mode, self.rule, self.patch, self.p, n = mode, ours.rule, ours.patch, ours.body.p, edges.n_dst
-        self.index, self.log_weight = torch.stack([edges.src, edges.dst]), edges.weight.log()
+        self.mode, self.rule, self.inputs, self.p, n = mode, ours.rule, ours.inputs, ours.body.p, edges.n_dst
+        self.index, self.log_weight = torch.stack([edges.src, edges.dst]), edges.weight.log()[:, None]
         self.csr = EdgeIndex(self.index, sparse_size=(n, n), sort_order="col").fill_cache_()
         self.identity = torch.nn.Parameter(ours.identity.detach().clone())
-        self.affinity = torch.nn.Parameter(
-            torch.cat([each.affinity.detach() for each in ours.body.exchanges])
-        )
+        self.affinity = torch.nn.Parameter(ours.affinity.forms[0].detach().clone())
         self.maps = torch.nn.ModuleList(linear(each.maps[0]) for each in ours.body.exchanges)
         self.convolutions = torch.nn.ModuleList(map(linear, ours.body.convolutions))
         for name in "window", "context", "node", "hidden", "out":
@@ -53,16 +51,15 @@ class Forecast(torch.nn.Module):
         return self.csr.matmul(x, alpha, transpose=True)
 
     def forward(self, batch, _):
-        z, (src, dst), early = self.identity, self.index, (4 * self.patch - batch.changes.shape[2], 0)
-        parts = batch.changes.clamp(-8, 8), batch.gaps
-        patches = torch.cat([pad(part, early).unflatten(2, (-1, self.patch)) for part in parts], 3)
-        context = self.context(batch.context.clamp(-8, 8)) + self.node(z)[:, None]
-        h = (self.window(patches) + context[:, :, None]).relu()
-        for convolution, map, B in zip(self.convolutions, self.maps, self.affinity, strict=True):
+        z, (src, dst), (patches, context) = self.identity, self.index, self.inputs(batch)
+        scores = ((z @ self.affinity).view(len(z), -1, z.shape[1])[src] * z[dst, None]).sum(2)
+        alphas = softmax(scores + self.log_weight, dst, num_nodes=len(z)).T.contiguous()
+        context = self.context(context).view(*batch.last.shape[:2], -1) + self.node(z)[:, None]
+        h = (self.window(patches).view(*context.shape[:2], -1, context.shape[2]) + context[:, :, None]).relu()
+        for convolution, map, alpha in zip(self.convolutions, self.maps, alphas, strict=True):
             h = dropout(
                 convolution(h.reshape(*h.shape[:2], -1, 2 * h.shape[3])).relu(), self.p, self.training
             )
-            alpha = softmax(((z @ B)[src] * z[dst]).sum(1) + self.log_weight, dst, num_nodes=len(z))
             h = h + map(self.neighbors(h, alpha))
         return self.rule(batch) + self.out((self.hidden(h.squeeze(2)) + context).relu())
 
@@ -87,7 +84,7 @@ def epoch(graph, series, mode):
     settings = ours.settings.replace(epochs=1000)
     net = Compiled(net) if "compiled" in mode else net
     training = Training(net, Lesson(problem, net, settings), settings, Randomness(0))
-    return timed(training.step, 1.0)
+    return timed(training.step, SECONDS)
 
 
 if __name__ == "__main__":

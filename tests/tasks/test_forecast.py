@@ -10,7 +10,7 @@ import edgewise as ew
 from edgewise.cli import main
 from edgewise.errors import InputError
 from edgewise.io.timeline import Timeline
-from edgewise.nn.temporal import EachStep, Exchange, GraphGRU, TemporalConv
+from edgewise.nn.temporal import Affinity, EachStep, Exchange, GraphGRU, TemporalConv
 from edgewise.sparse.dispatch import use_reference
 from edgewise.tasks.forecast.season import find_season
 from edgewise.tasks.forecast.windows import Scales, Shape, Windows
@@ -46,8 +46,8 @@ def test_the_layers_follow_their_equations():
     torch.manual_seed(0)
     A, h, z = torch.rand(5, 5) * (torch.rand(5, 5) < 0.6), torch.randn(5, 3, 2, 4), torch.randn(5, 2)
     A[4] = 0
-    edges, exchange = [ew.Edges.from_matrix(A)], Exchange(4, 2)
-    alpha = A * (z @ exchange.affinity[0] @ z.T).T.exp()
+    given, affinity, exchange, rows = [ew.Edges.from_matrix(A)], Affinity(2, 2, 1), Exchange(4), h.view(-1, 4)
+    edges, alpha = affinity(given, z)[1:], A * (z @ affinity.forms[0][:, 2:] @ z.T).T.exp()
     alpha = alpha / alpha.sum(1, keepdim=True).clamp(min=1e-30)
 
     def exchanged(h):
@@ -56,13 +56,14 @@ def test_the_layers_follow_their_equations():
     conv = TemporalConv(4, [exchange])
     kernel = conv.convolutions[0].weight.view(2, 4, 4).permute(2, 1, 0)
     in_time = torch.conv1d(h.flatten(0, 1).mT, kernel, stride=2).view(5, 3, 4)
-    torch.testing.assert_close(conv(h, edges, z), exchanged(in_time.relu()))
-    gru, state = GraphGRU(4, [exchange]), torch.zeros(5, 3, 4)
-    for x in h.unbind(2):
+    torch.testing.assert_close(conv(rows, edges), exchanged(in_time.relu()).view(-1, 4))
+    gru, state, steps = GraphGRU(4, [exchange]), torch.zeros(5, 3, 4), torch.randn(5, 3, 4, 4)
+    for x in steps.unbind(2):
         state = gru.cells[0](exchanged(x + state).flatten(0, 1), state.flatten(0, 1)).view(5, 3, 4)
-    torch.testing.assert_close(gru(h, edges, z), state)
+    torch.testing.assert_close(gru(steps.view(-1, 4), edges), state.view(-1, 4))
     each = EachStep(ew.nn.GCN, 4)
-    torch.testing.assert_close(each(h, edges, z)[:, 2, 1], h[:, 2, 1] + each.layers[0](h[:, 2, 1], edges[0]))
+    out = each(rows, given).view(h.shape)
+    torch.testing.assert_close(out[:, 2, 1], h[:, 2, 1] + each.layers[0](h[:, 2, 1], given[0]))
 
 
 @pytest.mark.parametrize(("horizon", "season"), [(2, 5), (7, 3), (3, 3)])
@@ -168,6 +169,8 @@ def test_a_budget_cuts_the_epochs_and_the_reported_settings_repeat_it(river):
         ({"model": "tnc"}, "Did you mean 'tcn'"),
         ({"horizon": 40}, "100 steps, too few"),
         ({"split": "random"}, "future"),
+        ({"season": 70}, "shorter --season"),
+        ({"lookback": 70}, "shorter --lookback"),
     ],
 )
 def test_refusals(river, options, message):

@@ -1,6 +1,7 @@
 """Layers for windows of time on one graph.
 
-Values are nodes × windows × steps × width. With the nodes first, one sparse product serves a whole batch.
+Values have a row for each node, window and step, in that order. With the nodes first, one sparse product
+serves a whole batch. An exchange takes the `Edges` of each direction.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,37 +10,51 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
+from edgewise.nn.temporal_fused import dense, sum_beside
 from edgewise.sparse import Edges
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.pattern import remembered
 
 
-def across(linear: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
-    """A linear map of the last axis."""
-    rows = linear(x.flatten(0, -2), onto=None if onto is None else onto.flatten(0, -2))
-    return rows.view(*x.shape[:-1], -1)
+class Affinity(nn.Module):
+    """The edges of each of so many layers, with weights that it learns from who the nodes are.
+
+        α_ij ∝ w_ij exp(z_jᵀ B z_i)
+
+    `z` has a row for each node. Each layer and direction has its own `B`.
+    """
+
+    def __init__(self, identity: int, layers: int, directions: int) -> None:
+        super().__init__()
+        self.layers = layers
+        self.forms = nn.ParameterList(
+            torch.cat([glorot(identity, identity) for _ in range(layers)], 1).detach()
+            for _ in range(directions)
+        )
+
+    def forward(self, edges: Sequence[Edges], z: Tensor) -> list[Sequence[Edges]]:
+        own, directions = z[:, None].expand(-1, self.layers, -1), []
+        for B, each in zip(self.forms, edges, strict=True):
+            alpha = each.attention(each.dot((z @ B).view(own.shape), own))
+            directions.append([each.reweighted(layer) for layer in alpha.T.contiguous()])
+        return list(zip(*directions, strict=True))
 
 
 class Exchange(nn.Module):
-    """Each node adds a mean of its neighbours, whose weights it learns from who they are.
+    """`h_i' = h_i + Σ_r Σ_{j∈N_r(i)} w_ij h_j W_r`, over the directions `r`."""
 
-        h_i' = h_i + Σ_r Σ_{j∈N_r(i)} α_ij h_j W_r        α_ij ∝ w_ij exp(z_jᵀ B_r z_i)
-
-    `z` has a row for each node, and `edges` holds the edges of each direction `r`.
-    """
-
-    def __init__(self, width: int, identity: int, directions: int = 1) -> None:
+    def __init__(self, width: int, directions: int = 1) -> None:
         super().__init__()
         self.maps = nn.ModuleList(Linear(width, width, bias=False) for _ in range(directions))
-        self.affinity = glorot(directions, identity, identity)
 
-    def forward(self, h: Tensor, edges: Sequence[Edges], z: Tensor) -> Tensor:
-        out = h
-        for linear, B, each in zip(self.maps, self.affinity, edges, strict=True):
-            assert isinstance(linear, Linear)
-            alpha = each.attention(each.dot(z @ B, z))
-            out = across(linear, each.unweighted().sum(h, alpha), onto=out)
-        return out
+    def forward(self, h: Tensor, edges: Sequence[Edges]) -> Tensor:
+        sums = []
+        for each in edges:
+            total, h = sum_beside(h, each)
+            sums.append(total)
+        for linear, total in zip(self.maps, sums, strict=True):
+            h = dense(linear, total, onto=h)
+        return h
 
 
 class EachStep(nn.Module):
@@ -49,17 +64,16 @@ class EachStep(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(layer(width, width) for _ in range(directions))
 
-    def forward(self, h: Tensor, edges: Sequence[Edges], z: Tensor) -> Tensor:
-        stacked = h.flatten(1, -2).transpose(0, 1)
-        rows = stacked.flatten(0, 1)
-        parts = (
-            layer(rows, _copies(each, len(stacked))) for layer, each in zip(self.layers, edges, strict=True)
-        )
-        return sum((part.view(stacked.shape).transpose(0, 1).reshape(h.shape) for part in parts), h)
+    def forward(self, h: Tensor, edges: Sequence[Edges]) -> Tensor:
+        out = h
+        for layer, each in zip(self.layers, edges, strict=True):
+            copies = len(h) // each.n_dst
+            out = out + _transposed(layer(_transposed(h, each.n_dst), _copies(each, copies)), copies)
+        return out
 
 
 class TemporalConv(nn.Module):
-    """Convolutions in time of width and stride 2, each followed by an exchange along the edges.
+    """Convolutions in time of width and stride 2, each followed by an exchange along its own edges.
 
         h_t' = exchange(ReLU([h_2t, h_2t+1] W + b))
 
@@ -72,13 +86,11 @@ class TemporalConv(nn.Module):
         self.exchanges, self.p, self.steps = nn.ModuleList(exchanges), p, 2 ** len(exchanges)
         self.convolutions = nn.ModuleList(Linear(2 * width, width) for _ in exchanges)
 
-    def forward(self, h: Tensor, edges: Sequence[Edges] | None, z: Tensor) -> Tensor:
-        for convolution, exchange in zip(self.convolutions, self.exchanges, strict=True):
-            assert isinstance(convolution, Linear)
-            pairs = h.view(*h.shape[:2], -1, 2 * h.shape[3])
-            h = dropout(across(convolution, pairs), self.p, self.training, relu=True)
-            h = h if edges is None else exchange(h, edges, z)
-        return h.squeeze(2)
+    def forward(self, h: Tensor, edges: Sequence[Sequence[Edges]]) -> Tensor:
+        for convolution, exchange, own in zip(self.convolutions, self.exchanges, edges, strict=True):
+            h = dense(convolution, h.view(-1, 2 * h.shape[1]), relu=True, p=self.p * self.training)
+            h = exchange(h, own)
+        return h
 
 
 class GraphGRU(nn.Module):
@@ -96,15 +108,18 @@ class GraphGRU(nn.Module):
         self.exchanges, self.p = nn.ModuleList(exchanges), p
         self.cells = nn.ModuleList(nn.GRUCell(width, width) for _ in exchanges)
 
-    def forward(self, h: Tensor, edges: Sequence[Edges] | None, z: Tensor) -> Tensor:
-        steps = list(h.unbind(2))
-        for cell, exchange in zip(self.cells, self.exchanges, strict=True):
+    def forward(self, h: Tensor, edges: Sequence[Sequence[Edges]]) -> Tensor:
+        steps = list(h.view(-1, self.steps, h.shape[1]).unbind(1))
+        for cell, exchange, own in zip(self.cells, self.exchanges, edges, strict=True):
             state = torch.zeros_like(steps[0])
             for t, x in enumerate(steps):
-                x = dropout(x + state, self.p, self.training)
-                x = x if edges is None else exchange(x, edges, z)
-                state = steps[t] = cell(x.flatten(0, 1), state.flatten(0, 1)).view(state.shape)
+                state = steps[t] = cell(exchange(dropout(x + state, self.p, self.training), own), state)
         return steps[-1]
+
+
+def _transposed(rows: Tensor, groups: int) -> Tensor:
+    """Rows that lie in so many groups, as the first of each, then the second of each, and so on."""
+    return rows.unflatten(0, (groups, -1)).transpose(0, 1).flatten(0, 1)
 
 
 @remembered

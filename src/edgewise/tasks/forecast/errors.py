@@ -55,7 +55,7 @@ class Errors:
         """Windows close in time err alike, so whole stretches of them are resampled."""
         windows = self.sums.shape[1]
         starts = np.arange(0, windows, max(-(-windows // _BLOCKS), self.overlap))
-        if len(starts) < 3:
+        if len(starts) < 3 or not self.rmse:
             return np.nan, np.nan
         blocks = [np.add.reduceat(each.sums.sum(2), starts, 1) for each in (self, rival)]
         return standard_errors(lambda at: [float(_rmse(b[:, at].sum(1))) for b in blocks], len(starts), seed)

@@ -114,8 +114,8 @@ class Forecaster(Estimator):
         problem = self._problem(data := self.read(graph, series=series))
         if not len(test := problem.origins.test):
             raise InputError(
-                f"{data.series.title} has no {count(self.shape.horizon, 'step')} to score, after those that "
-                "the model learned from and a start to forecast from. Add later readings."
+                f"{data.series.title} has too few steps to score a forecast of {self.shape.horizon:,}, after "
+                "those that the model learned from and a start to forecast from. Add later readings."
             )
         blind = not getattr(self.model, "directions", 0)
         run = scored(problem.errors(self.model, test), problem.baselines(self.twin), blind, 0)
@@ -139,6 +139,12 @@ class Forecaster(Estimator):
         values, horizon = series.values, settings.horizon or 1
         cuts = periods.cuts(values.shape[1], horizon, settings, series.title)
         past = values[:, : cuts[0]]
+        for name in "season", "lookback":
+            if (steps := getattr(settings, name) or 0) >= cuts[0]:
+                raise InputError(
+                    f"A {name} of {steps:,} steps is no shorter than the {cuts[0]:,} that {series.title} has "
+                    f"for training. Give longer series, or a shorter --{name}."
+                )
         season = settings.season or find_season(past)
         season = None if season == 1 else season
         lookback = settings.lookback or max(min(max(12, horizon), cuts[0] // 4), 1)
@@ -230,7 +236,8 @@ class Forecaster(Estimator):
         scales = fitted_scales.completed(values, start)
         windows = Windows(values, scales, self.shape, series.timeline, device)
         test = windows.origins(min(start, windows.length), windows.length)
-        neighbors = Neighbors.of(graph, series.nodes, at, self.directed, device)
+        same = np.array_equal(at, np.arange(len(self.keys)))
+        neighbors = Neighbors.of(graph, series.nodes, None if same else at, self.directed, device)
         return Problem(windows, neighbors, Origins(test[:0], test[:0], test), self.rule, self.layer)
 
     def _about(self, data: Observed) -> str:

@@ -10,8 +10,9 @@ from torch.nn.functional import pad
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.nn import LAYERS, Linear, dropout
-from edgewise.nn.temporal import EachStep, Exchange, GraphGRU, TemporalConv, across
+from edgewise.nn import LAYERS, Linear
+from edgewise.nn.temporal import Affinity, EachStep, Exchange, GraphGRU, TemporalConv
+from edgewise.nn.temporal_fused import StepInput, dense
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks.forecast.windows import Batch, Shape, Windows
@@ -33,14 +34,17 @@ _MOST_NUMBERS, _REFILLS = 10_000_000, 10
 
 
 class Neighbors(NamedTuple):
-    """The edges of each direction among some series, and each series' place among the fitted ones or -1."""
+    """The edges of each direction among some series.
+
+    `fitted` has each series' place among the fitted ones or -1, unless they are just those.
+    """
 
     edges: Sequence[Edges]
-    fitted: Tensor
+    fitted: Tensor | None
 
     @classmethod
     def of(
-        cls, graph: Graph, nodes: np.ndarray, fitted: np.ndarray, directed: bool, device: str
+        cls, graph: Graph, nodes: np.ndarray, fitted: np.ndarray | None, directed: bool, device: str
     ) -> "Neighbors":
         if graph.rows.weight is not None and len(negative := np.flatnonzero(graph.rows.weight < 0)):
             raise InputError(
@@ -61,7 +65,8 @@ class Neighbors(NamedTuple):
             Edges.from_pairs(src[at], dst[at], len(nodes), None if weight is None else weight[at].float())
             for at in (order[mask[order]] for mask in masks)
         ]
-        return cls([part.to(device) for part in parts], torch.tensor(fitted, dtype=torch.long, device=device))
+        places = None if fitted is None else torch.tensor(fitted, dtype=torch.long, device=device)
+        return cls([part.to(device) for part in parts], places)
 
 
 class Rule(nn.Module):
@@ -76,7 +81,8 @@ class Rule(nn.Module):
         self.register_buffer("bias", torch.zeros(shape.horizon))
 
     def forward(self, batch: Batch, neighbors: Neighbors | None = None) -> Tensor:
-        return batch.last + (torch.cat([batch.changes, batch.context], 2) @ self.weight + self.bias)
+        x = torch.cat([batch.changes, batch.context], 2)
+        return batch.last + torch.addmm(self.bias, x.flatten(0, 1), self.weight).unflatten(0, x.shape[:2])
 
     def fit(self, windows: Windows, origins: Tensor) -> "Rule":
         origins = spaced(origins, _MOST_NUMBERS // (windows.nodes * sum(self.weight.shape)))
@@ -108,30 +114,41 @@ class Network(nn.Module):
         width: Any = settings.hidden
         layer, self.directions = layer or LAYERS.get(settings.model), directions
         exchanges = [
-            EachStep(layer, width, directions) if layer else Exchange(width, IDENTITY, directions)
+            EachStep(layer, width, directions) if layer else Exchange(width, directions)
             for _ in range(settings.layers or 1)
         ]
+        self.affinity = Affinity(IDENTITY, len(exchanges), directions) if directions and not layer else None
         self.rule = Rule(shape)
         self.body = (GraphGRU if settings.model == "gru" else TemporalConv)(
             width, exchanges, settings.dropout or 0
         )
         self.patch = -(-shape.lookback // self.body.steps)
         self.identity = nn.Parameter(0.3 * torch.randn(nodes, IDENTITY))
-        self.window = Linear(2 * self.patch, width, bias=False)
+        self.window = StepInput(2 * self.patch, width)
         self.context, self.node = Linear(shape.context, width, bias=False), Linear(IDENTITY, width)
-        self.hidden, self.out = Linear(width, width), Linear(width, shape.horizon)
+        self.hidden, self.out = Linear(width, width, bias=False), Linear(width, shape.horizon)
         nn.init.zeros_(self.out.weight)
 
     def forward(self, batch: Batch, neighbors: Neighbors) -> Tensor:
-        z = pad(self.identity, (0, 0, 0, 1))[neighbors.fitted]  # a new node is nobody in particular
-        early = self.patch * self.body.steps - batch.changes.shape[2], 0
-        parts = batch.changes.clamp(-_FAR, _FAR), batch.gaps
-        patches = torch.cat([pad(part, early).unflatten(2, (-1, self.patch)) for part in parts], 3)
-        context = across(self.context, batch.context.clamp(-_FAR, _FAR)) + self.node(z)[:, None]
-        h = dropout(across(self.window, patches) + context[:, :, None], 0, relu=True)
-        h = self.body(h, neighbors.edges if self.directions else None, z)
-        h = dropout(across(self.hidden, h, onto=context), 0, relu=True)
-        return across(self.out, h, onto=self.rule(batch))
+        z: Tensor = self.identity
+        if neighbors.fitted is not None:
+            z = pad(z, (0, 0, 0, 1))[neighbors.fitted]  # a new node is nobody in particular
+        edges = neighbors.edges[: self.directions]
+        layers = self.affinity(edges, z) if self.affinity else [edges] * len(self.body.exchanges)
+        patches, context = self.inputs(batch)
+        context = (self.context(context).view(*batch.last.shape[:2], -1) + self.node(z)[:, None]).flatten(
+            0, 1
+        )
+        h = self.body(self.window.embedded(patches, context), layers)
+        h, plain = dense(self.hidden, h, onto=context, relu=True), self.rule(batch)
+        return dense(self.out, h, onto=plain.flatten(0, 1)).view(plain.shape)
+
+    def inputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """A row for each step of the body, with its readings and their gaps, and one for each window."""
+        early = self.patch * self.body.steps - batch.changes.shape[2]
+        parts = (pad(x, (early, 0)) if early else x for x in (batch.changes.clamp(-_FAR, _FAR), batch.gaps))
+        patches = torch.cat([part.view(-1, self.patch) for part in parts], 1)
+        return patches, batch.context.clamp(-_FAR, _FAR).flatten(0, 1)
 
 
 def spaced(origins: Tensor, most: int) -> Tensor:

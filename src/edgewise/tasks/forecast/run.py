@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import mse_loss
 
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
@@ -14,14 +15,14 @@ from edgewise.tasks.circumstances import clock
 from edgewise.tasks.forecast.errors import Errors, Forecast
 from edgewise.tasks.forecast.network import LINEAR, RECIPES, TCN, Neighbors, Network, Rule, spaced
 from edgewise.tasks.forecast.paced import trained
-from edgewise.tasks.forecast.windows import Windows
+from edgewise.tasks.forecast.windows import Batch, Windows
 from edgewise.tasks.loop import Check, Randomness, Training
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.run import NO_GRAPH
 
 # Rows are nodes × windows. Past these numbers an epoch, and the check after it, take a sample.
 _BATCH_ROWS, _EPOCH_ROWS, _CHECK_ROWS = 3400, 400_000, 100_000
-_FEWEST_BATCHES = 16
+_FEWEST_BATCHES, _GATHERED = 16, 1_000_000
 _UPDATES, _EPOCHS = 1400, (12, 50)  # by default, the epochs that make about so many updates
 
 
@@ -75,14 +76,22 @@ class Lesson:
         most = min(_BATCH_ROWS // nodes, len(problem.origins.train) // _FEWEST_BATCHES)
         self.batch_size = settings.batch_size or max(most, 1)
         self.per_epoch = max(_EPOCH_ROWS // nodes, _FEWEST_BATCHES * self.batch_size)
+        # Gathering several batches in a row is quicker, as each update evicts that code from the caches.
+        self.together = max(_GATHERED // (nodes * self.batch_size * sum(problem.rule.weight.shape)), 1)
         self.checked = spaced(problem.origins.validation, max(_CHECK_ROWS // nodes, _FEWEST_BATCHES))
         self.weight = problem.windows.spread[:, None, None] / problem.windows.spread.square().mean().sqrt()
 
     def losses(self) -> Iterator[Tensor]:
-        origins, forecast = self.problem.origins.train, self.problem.forecast(self.net)
-        for part in origins[torch.randperm(len(origins))[: self.per_epoch]].split(self.batch_size):
-            truth = self.problem.windows.truth(part)
-            yield ((forecast(part) - truth.nan_to_num()) * (self.weight * ~truth.isnan())).square().mean()
+        origins = self.problem.origins.train
+        parts = origins[torch.randperm(len(origins))[: self.per_epoch]].split(self.batch_size)
+        for first in range(0, len(parts), self.together):
+            for batch, weight, target in [self._example(part) for part in parts[first:][: self.together]]:
+                yield mse_loss(self.net(batch, self.problem.neighbors) * weight, target)
+
+    def _example(self, origins: Tensor) -> tuple[Batch, Tensor, Tensor]:
+        truth = self.problem.windows.truth(origins)
+        weight = self.weight * ~truth.isnan()
+        return self.problem.windows.batch(origins), weight, truth.nan_to_num() * weight
 
     def validate(self) -> Check | None:
         if not len(self.checked):
