@@ -17,7 +17,7 @@ from edgewise.sparse.cuda.replay import REHEARSALS, Replay
 from edgewise.sparse.cuda.switches import switched_on
 
 _LIBRARIES = ("torch", "numba", "numpy", "scipy", "polars", "scikit-learn")
-_EXTRAS = {"chem": "rdkit", "mesh": "trimesh"}
+_EXTRAS = {"chem": "rdkit", "mesh": "trimesh", "play": "fastapi", "ray": "ray"}
 
 _MATCHES = "a training step matches plain torch"
 
