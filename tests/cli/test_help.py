@@ -16,6 +16,11 @@ COMMANDS = [
     ("fit graph", "readout graph-features ray", "fanout label-inputs"),
     ("fit cluster", "clusters p heads", "split folds patience"),
     ("embed", "dimensions split virtual-node", "clusters refit"),
+    ("fit forecast", "horizon lookback dropout refit", "heads noise folds"),
+    ("simulate", "noise lookback radius", "horizon dropout refit"),
+    ("generate", "heads split", "virtual-node runs"),
+    ("solve", "virtual-node patience", "split baselines"),
+    ("study perturb", "fanout readout ray", "horizon clusters"),
 ]
 
 

@@ -2,15 +2,17 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Flags,
     Json,
     OptionalOutput,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     save_settings,
     settings_of,
     show,
@@ -30,7 +32,7 @@ def forecast(
     config: Path | None = None,
     save_config: Path | None = None,
     json: Json = False,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("forecast")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Forecast a series on each node, `--horizon` steps ahead. The models are tcn, gru and linear.

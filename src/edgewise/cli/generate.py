@@ -9,11 +9,12 @@ from cyclopts import Parameter
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Flags,
     Json,
     Output,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     settings_of,
     show,
 )
@@ -34,7 +35,7 @@ def generate(
     trained: Annotated[Path | None, Parameter(name="--from")] = None,
     config: Path | None = None,
     json: Json = False,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("generate")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Learn a collection of graphs or a table of molecules, and write new ones.

@@ -57,9 +57,6 @@ def of_tasks(*tasks: str) -> Parameter:
     return Parameter(name="*", group=Group("Model", sort_key=1, help_formatter=listing))
 
 
-Training = Annotated[Flags, Parameter(name="*", group=Group("Model", sort_key=1))]
-
-
 def settings_of(flags: Flags, config: Path | None, **defaults: Any) -> Settings:
     """The flags over the --config file, over these defaults."""
     from_file = read_toml(config) if config else {}

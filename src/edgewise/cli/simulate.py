@@ -3,16 +3,17 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Flags,
     Json,
     OptionalOutput,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     save_settings,
     settings_of,
     show,
@@ -39,7 +40,7 @@ def simulate(
     config: Path | None = None,
     save_config: Path | None = None,
     json: Json = False,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("simulate")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Learn how particles move, joined by `--edges` or within a `--radius`, and roll out from a new start.

@@ -2,16 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Flags,
     Json,
     Output,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     settings_of,
     show,
 )
@@ -33,7 +34,7 @@ def solve(
     policy: Path | None = None,
     config: Path | None = None,
     json: Json = False,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("solve")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Find a small vertex cover, a large cut or a large independent set, by reinforcement learning.

@@ -16,8 +16,8 @@ from edgewise.cli.options import (
     Json,
     Output,
     Reading,
-    Training,
     check_outputs,
+    of_tasks,
     settings_of,
     show,
 )
@@ -61,7 +61,7 @@ def perturb(
     change: Literal["edges", "rewire", "features"] = "edges",
     test_only: Switch = False,
     detail: Switch = False,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("node", "graph")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Remove or add edges at random, and see how much the model owes to the graph.
@@ -88,7 +88,7 @@ def factors(
     base: Assignments = (),
     percent: Percent = None,
     repeats: int | None = None,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("node")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """On generated graphs, find what makes a model sensitive to removed and added edges.
@@ -115,7 +115,7 @@ def depth(
     depths: str | None = None,
     stacks: str | None = None,
     repeats: int | None = None,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("node", "graph")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """See what more layers do to the score and to over-smoothing, in four kinds of stack.
@@ -137,7 +137,7 @@ def design(
     vary: Assignments = (),
     designs: int | None = None,
     repeats: int | None = None,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("node", "graph")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """See what width, depth, aggregation, optimiser and updates do to the score.
@@ -159,7 +159,7 @@ def expressivity(
     common: Common,
     models: str | None = None,
     repeats: int | None = None,
-    flags: Training = NO_FLAGS,
+    flags: Annotated[Flags, of_tasks("graph")] = NO_FLAGS,
     reading: Reading = NO_READING,
 ) -> None:
     """Find the graphs that each model, and the 1-WL test, cannot tell apart.

@@ -55,11 +55,6 @@ class GraphGenerator(Estimator):
     """
 
     task = "generate"
-    uses = (
-        *RECIPE,
-        *("model", "heads", "aggregation", "activation", "decoder", "jumping", "attention_dropout"),
-        *("epochs", "stop_at", "batch_size", "patience", "budget", "baselines", "split", "seed", "device"),
-    )
 
     def __init__(
         self,

@@ -14,7 +14,7 @@ from edgewise.settings import Settings
 from edgewise.tasks import model_file
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.loop import Randomness, Training
-from edgewise.tasks.networks import KEYWORDS, Layer
+from edgewise.tasks.networks import Layer
 from edgewise.tasks.report import Report
 from edgewise.tasks.solve import exact as proof
 from edgewise.tasks.solve import instance
@@ -48,21 +48,6 @@ class Solver(Estimator):
     """
 
     task = "solve"
-    uses = (
-        *KEYWORDS,
-        *RECIPE,
-        *(
-            "model",
-            "weight_decay",
-            "first_decay",
-            "layer_decay",
-            "stop_at",
-            "patience",
-            "budget",
-            "seed",
-            "device",
-        ),
-    )
 
     def __init__(
         self,
