@@ -32,9 +32,8 @@ def speed(modes):
         path = str(Path(folder, "NCI1.npz"))
         np.savez(path, src=edges.src, dst=edges.dst, x=x, y=graph.y, offsets=graph.offsets)
         job = {"path": path, "hidden": 64, "layers": 5, "batch_size": 128}
-        ours = run("edgewise_graphs", "epoch", mode="fused", **job)["ms"]
-        yield "edgewise, as `fit graph` trains it", figure(ours), ""
-        yield "edgewise, a plain `nn.GNN`", figure(run("edgewise_graphs", "epoch", mode="", **job)["ms"]), ""
+        ours = run("edgewise_graphs", "epoch", **job)["ms"]
+        yield "edgewise", figure(ours), ""
         for mode in modes or PYG_MODES:
             if result := run("pyg_graphs", "epoch", mode=mode, **job):
                 yield f"PyG, {mode}", figure(result["ms"]), f"{result['ms'] / ours:.1f}×"

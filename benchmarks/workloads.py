@@ -8,11 +8,11 @@ import numpy as np
 _folder = tempfile.TemporaryDirectory()
 
 
-def saved(name):
+def saved(name, arrays=None):
     """The path of an archive with src, dst, x, y and the train, validation and test rows."""
     path = Path(_folder.name, f"{name}.npz")
     if not path.exists():
-        np.savez(path, **(heavy_tailed() if name == "large" else _named(name)))
+        np.savez(path, **(arrays or (heavy_tailed() if name == "large" else _named(name))))
     return str(path)
 
 

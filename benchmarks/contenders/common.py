@@ -60,6 +60,11 @@ def time_step(net, data, graph):
     return timed(stepper(net, data, graph))
 
 
+def time_steps(build, jobs, seconds):
+    """A step of each of many networks, for which one process is enough."""
+    return {"ms": [timed(stepper(*build(**job)), seconds)["ms"] for job in jobs]}
+
+
 def time_one_step(net, data, graph):
     """The second step alone, for steps that take many seconds."""
     step = stepper(net, data, graph)

@@ -1,7 +1,7 @@
 import dgl
 from dgl import nn
 
-from contenders.common import Stack, load, time_step, time_training
+from contenders.common import Stack, load, time_step, time_steps, time_training
 from harness import serve
 
 LAYERS = {
@@ -22,4 +22,10 @@ def build(path, mode, layer, hidden, layers, heads=1):
 
 
 if __name__ == "__main__":
-    serve({"step": lambda **a: time_step(*build(**a)), "training": lambda **a: time_training(*build(**a))})
+    serve(
+        {
+            "step": lambda **a: time_step(*build(**a)),
+            "training": lambda **a: time_training(*build(**a)),
+            "steps": lambda **a: time_steps(build, **a),
+        }
+    )

@@ -5,7 +5,7 @@ from torch.nn.functional import dropout
 from torch_geometric import nn
 from torch_geometric.utils import add_self_loops, to_torch_csr_tensor
 
-from contenders.common import Stack, edge_inputs, load, time_one_step, time_step, time_training
+from contenders.common import Stack, edge_inputs, load, time_one_step, time_step, time_steps, time_training
 from harness import serve
 
 
@@ -70,4 +70,10 @@ def step(once=False, **arguments):
 
 
 if __name__ == "__main__":
-    serve({"step": step, "training": lambda **a: time_training(*build(**a))})
+    serve(
+        {
+            "step": step,
+            "training": lambda **a: time_training(*build(**a)),
+            "steps": partial(time_steps, build),
+        }
+    )

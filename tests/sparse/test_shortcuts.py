@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 import edgewise as ew
-from edgewise.sparse import gated
+from edgewise.sparse.cpu import gated
 from edgewise.sparse.gathered import Gathered, is_deferred
 from edgewise.sparse.linear import linear
 from graphs import normal, random_edges

@@ -3,9 +3,8 @@ from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
 from edgewise.sparse import Edges
-from edgewise.sparse.attend import Scores, additive, attend
+from edgewise.sparse.additive import additive_scores, attend_additively
 from edgewise.sparse.checks import head_width
-from edgewise.sparse.linear import linear
 
 
 class GAT(nn.Module):
@@ -30,14 +29,9 @@ class GAT(nn.Module):
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         h, edges = self.linear(x), edges.with_self_loops()
-        return attend(edges, self._scores(h), h, self.attention_dropout * self.training, onto=self.bias)
+        return attend_additively(edges, h, self.a, self.attention_dropout * self.training, self.bias)
 
     def attention(self, x: Tensor, edges: Edges) -> tuple[Edges, Tensor]:
         """The edges with their self-loops, and the attention that each gets from each head."""
         edges = edges.with_self_loops()
-        return edges, self._scores(self.linear(x)).attention(edges)
-
-    def _scores(self, h: Tensor) -> Scores:
-        # One product with a block-diagonal matrix scores both ends for every head.
-        blocks = torch.diag_embed(self.a.mT, dim1=0, dim2=3).transpose(1, 2).flatten(2).flatten(0, 1)
-        return additive(*linear(h, blocks).chunk(2, dim=1))
+        return edges, additive_scores(self.linear(x), self.a).attention(edges)

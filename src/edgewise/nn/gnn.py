@@ -136,13 +136,13 @@ class GNN(nn.Module):
     def _run(self, x: Any, edges: Edges | Sequence[Edges], stages: int) -> Tensor:
         blocks = self._blocks(edges)
         state: Any = State(dropout(x, self.input_dropout, self.training))
-        x0, v, outputs = None, None, []
+        x0, v, outputs, virtual = None, None, [], self.virtual
         for k, stage in zip(range(-self.encoder, stages - self.encoder), self.stages, strict=False):
             block = blocks[k] if 0 <= k < self.depth else None
             if k == 0:
                 x0, state = state.nodes, State(dropout(state.nodes, self.x0_dropout, self.training))
-            if str(k) in self.virtual:
-                x, v = self.virtual[str(k)](state.nodes, block, v)
+            if str(k) in virtual:
+                x, v = virtual[str(k)](state.nodes, block, v)
                 state = state._replace(nodes=x)
             state = stage(state, block, x0)
             if self.jumping is not None and block is not None:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from edgewise.errors import InputError
 from edgewise.sparse import Edges
-from edgewise.sparse.linear import check_width, linear
+from edgewise.sparse.linear import check_width, linear, summed_linear
 
 _DENSE_COST = 0.2  # of a dense multiply-add with its gradients, where one along an edge costs 1
 
@@ -25,12 +25,12 @@ class Linear(nn.Module):
 
     def of_sum(self, x: Tensor, edges: Edges, *, onto: Tensor | None = None) -> Tensor:
         """`onto + A h W + b`, with the two products in whichever order costs less."""
-        in_dim, out_dim = self.weight.shape
+        in_dim, out_dim = (weight := self.weight).shape
         check_width(x, in_dim)
         sums = len(edges) * (in_dim * (1 + x.requires_grad) - 2 * out_dim)
         if x.layout == torch.strided and sums < _DENSE_COST * (edges.n_src - edges.n_dst) * in_dim * out_dim:
             return self(edges.sum(x), onto=onto)
-        return edges.sum(linear(x, self.weight), onto=self._plus_bias(onto))
+        return summed_linear(edges.matrix, x, weight, self._plus_bias(onto))
 
     def _plus_bias(self, onto: Tensor | None) -> Tensor | None:
         return self.bias if onto is None else onto if self.bias is None else onto + self.bias

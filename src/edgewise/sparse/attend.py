@@ -17,7 +17,7 @@ from edgewise.sparse.edges import Edges
 from edgewise.sparse.gradients import check_operand, narrowed, needs_gradient, through, widened
 from edgewise.sparse.pointwise import blend
 
-_SLOPE = 0.2
+SLOPE = 0.2
 
 
 class Form(NamedTuple):
@@ -60,11 +60,11 @@ class Scores(NamedTuple):
 
 
 def additive(at_src: Tensor, at_dst: Tensor) -> Scores:
-    return Scores(Form("additive", at_src.shape[1], _SLOPE), at_src, at_dst)
+    return Scores(Form("additive", at_src.shape[1], SLOPE), at_src, at_dst)
 
 
 def rectified(at_src: Tensor, at_dst: Tensor, vector: Tensor, edge_map: Tensor | None = None) -> Scores:
-    return Scores(Form("rectified", len(vector), _SLOPE), at_src, at_dst, vector, edge_map)
+    return Scores(Form("rectified", len(vector), SLOPE), at_src, at_dst, vector, edge_map)
 
 
 def scaled_dot(keys: Tensor, queries: Tensor, heads: int) -> Scores:

@@ -30,8 +30,13 @@ def dropout(x: Tensor, p: float, training: bool = True, *, relu: bool = False, e
         return with_values(x, X.pattern, dropout(X.values, p, relu=relu, elu=elu))
     if not backend(x).FUSED or x.dtype not in FULL_PRECISION or not x.numel():
         return functional.dropout(getattr(functional, activation)(x) if activation else x, p)
-    seed = int(torch.randint(2**62, (), device="cpu")) if p else 0
+    seed = new_seed() if p else 0
     return (_Dropout.apply if needs_gradient(x) else backend(x).drop)(x, activation, p, seed)
+
+
+def new_seed() -> int:
+    """The seed of a mask, from torch's random stream."""
+    return int(torch.randint(2**62, (), device="cpu"))
 
 
 class _Dropout(Function):

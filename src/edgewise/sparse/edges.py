@@ -15,7 +15,7 @@ from edgewise.sparse.attention import additive_softmax, softmax
 from edgewise.sparse.features import first_rows
 from edgewise.sparse.gathered import product
 from edgewise.sparse.gradients import maximum, sddmm, spmm
-from edgewise.sparse.pattern import Matrix, Pattern, finest, remembered
+from edgewise.sparse.pattern import Matrix, Pattern, Runs, finest, remembered
 from edgewise.sparse.rectified import Terms, rectified_scores, rectified_sum
 
 REDUCTIONS = ("sum", "mean", "max", "min")
@@ -291,7 +291,7 @@ class Edges:
     def pooling(self) -> Edges:
         """Edges from each node to its graph: `edges.pooling().mean(x)` has a row per graph of a batch."""
         offsets = torch.tensor([0, self.n_dst], device=self.device) if self.offsets is None else self.offsets
-        return Edges(Matrix(Pattern(offsets, torch.arange(self.n_dst, device=self.device), self.n_dst)))
+        return Edges(Matrix(Runs(offsets, self.n_dst)))
 
     @remembered
     def incoming(self) -> Edges:

@@ -20,6 +20,7 @@ from edgewise.sparse.eager import eager
 from edgewise.sparse.pattern import Matrix, Pattern
 
 FULL_PRECISION = (torch.float32, torch.float64)
+FEW = 1 << 22  # entries, up to which steps of autograd are joined: that saves calls, and frees memory later
 
 
 def widened(x: Tensor) -> Tensor:
@@ -62,7 +63,7 @@ def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
     if onto is not None:
         if onto.shape not in (x.shape[1:], (pattern.n_dst, *x.shape[1:])):
             raise InputError(f"Cannot add sums of shape {(pattern.n_dst, *x.shape[1:])} onto {onto.shape}.")
-        onto = onto.to(wide.dtype)
+        onto = onto if onto.dtype == wide.dtype else onto.to(wide.dtype)
     if x.ndim != 2:
         wide = wide.reshape(pattern.n_src, width)
         onto = None if onto is None else onto.reshape(*onto.shape[: onto.ndim - x.ndim + 1], width)
@@ -125,13 +126,14 @@ def _spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tenso
     return backend(x).spmm(A, w, x.contiguous(), onto)
 
 
-def _spmm_transposed(A: Matrix, x: Tensor) -> Tensor:
+def spmm_transposed(A: Matrix, x: Tensor) -> Tensor:
     """`Aᵀ x`. Values that change at each step are read where they are, through the transpose's order."""
     w = A.values
+    if torch.is_grad_enabled() or not (backend(x).FUSED and x.numel() and A.pattern.n_edges):
+        return spmm(A.transposed(), x)
     if w is None or (A.memo is not None and w.ndim == 1):
-        return spmm(A.transposed(), x)
-    if torch.is_grad_enabled() or not (backend(x).FUSED and x.numel() and w.numel()):
-        return spmm(A.transposed(), x)
+        back = A.transposed()
+        return backend(x).spmm(back.pattern, back.values, x.contiguous(), None)
     pattern, order = A.pattern.transposed()
     return backend(x).spmm(pattern, w, x.contiguous(), None, order)
 
@@ -153,7 +155,7 @@ class _Spmm(Function):
         if for_w:
             heads = prod(A.values.shape[1:])
             grad_w = sddmm(A.pattern, x, grad, heads).view(A.values.shape)
-        grad_x = _spmm_transposed(A, grad) if for_x else None
+        grad_x = spmm_transposed(A, grad) if for_x else None
         return None, grad_w, grad_x, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 
 
@@ -172,4 +174,4 @@ class _Sddmm(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (a, b), (_, for_a, for_b, _) = ctx.saved_tensors, ctx.needs_input_grad
         A = Matrix(ctx.A, grad)
-        return None, _spmm_transposed(A, b) if for_a else None, spmm(A, a) if for_b else None, None
+        return None, spmm_transposed(A, b) if for_a else None, spmm(A, a) if for_b else None, None

@@ -51,7 +51,7 @@ class Pattern:
 
     def __init__(self, indptr: Tensor, src: Tensor, n_src: int) -> None:
         self.indptr, self.src = indptr, src.int()
-        self.n_src, self.n_dst, self.n_edges = n_src, len(indptr) - 1, len(src)
+        self.n_src, self.n_dst, self.n_edges = n_src, indptr.shape[0] - 1, src.shape[0]
         self.device = src.device
         self.memo: dict[Any, Any] = {}
 
@@ -81,7 +81,7 @@ class Pattern:
     @remembered
     def edges_to_dst(self) -> Pattern:
         """The map that takes a value per edge to the edge's destination."""
-        return Pattern(self.indptr, self._arange(self.n_edges), self.n_edges)
+        return Runs(self.indptr, self.n_edges)
 
     @remembered
     def edges_to_src(self) -> Pattern:
@@ -102,6 +102,17 @@ class Pattern:
 
     def _arange(self, n: int) -> Tensor:
         return torch.arange(n, dtype=torch.int32, device=self.device)
+
+
+class Runs(Pattern):
+    """Row `i` holds the sources from `indptr[i]` up to `indptr[i + 1]`, so its transpose needs no sorting."""
+
+    def __init__(self, indptr: Tensor, n_src: int) -> None:
+        super().__init__(indptr, torch.arange(n_src, dtype=torch.int32, device=indptr.device), n_src)
+
+    @remembered
+    def transposed(self) -> tuple[Pattern, Tensor]:
+        return self.dst_to_edges(), self.src
 
 
 class Matrix:

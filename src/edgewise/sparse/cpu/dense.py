@@ -6,6 +6,7 @@ General BLAS routines first repack the tall operand, and torch's runs at half sp
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -129,11 +130,12 @@ def _column_sums(lanes: int) -> Callable[..., None]:
 
 
 def column_sums(x: Tensor) -> Tensor:
-    if x.numel() < _SMALL:
+    if x.shape[0] < 1024 and x.numel() < _SMALL:
         return x.sum(0)
-    outs = empty((-(-x.shape[0] // 256), x.shape[1]), x.dtype)
-    _column_sums((lanes_for(x.shape[1], x.itemsize),), x, outs, work=x.numel())
-    return outs.sum(0)
+    rows = x.numpy(force=True)
+    outs = np.empty((-(-len(rows) // 256), rows.shape[1]), rows.dtype)
+    _column_sums((lanes_for(rows.shape[1], rows.itemsize),), rows, outs, work=rows.size)
+    return torch.from_numpy(np.add.reduce(outs)) if rows.size < _SMALL else torch.from_numpy(outs).sum(0)
 
 
 def _work(a: Tensor, b: Tensor) -> int:

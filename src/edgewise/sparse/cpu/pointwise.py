@@ -8,7 +8,7 @@ from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import load, store
-from edgewise.sparse.cpu.sparse import Array
+from edgewise.sparse.cpu.sparse import Array, array
 from edgewise.sparse.cpu.vectors import count_up, exp, where
 from edgewise.sparse.jit import Kernel, helper, share
 
@@ -91,4 +91,4 @@ def blend(a: float, x: Tensor, b: float, y: Tensor | None) -> Tensor:
 
 
 def _flat(x: Tensor | None) -> Array | None:
-    return None if x is None else x.detach().contiguous().numpy().reshape(1, -1)
+    return None if x is None else array(x).reshape(1, -1)

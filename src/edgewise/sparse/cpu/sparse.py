@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,14 +31,19 @@ def upcoming(src: Array, e: int) -> int:
 
 def work(A: Pattern, width: int) -> int:
     """An edge costs at least a full register, and a row as much as a few edges."""
-    return (A.n_edges + 4 * A.n_dst) * max(width, 16)
+    return (A.n_edges + 8 * A.n_dst) * max(width, 16)
+
+
+def array(x: Tensor) -> Array:
+    return x.contiguous().numpy(force=True)
 
 
 def as_rows(onto: Tensor | None) -> Array | None:
     """What a product is added onto, as a matrix of one row or of all."""
-    return None if onto is None else np.atleast_2d(onto.detach().contiguous().numpy())
+    return None if onto is None else array(onto).reshape(-1, onto.shape[-1])
 
 
+@cache
 def head_groups(width: int, heads: int, itemsize: int) -> tuple[int, int, int]:
     """The lanes of one pass over a row, the whole heads that it covers, and their width if several."""
     dim, most = width // heads, lanes_for(1 << 20, itemsize)
@@ -105,7 +111,7 @@ def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None, order: Te
 
 
 def per_head(w: Tensor | None) -> Array | None:
-    return None if w is None else w.detach().contiguous().numpy().reshape(w.shape[0], -1)
+    return None if w is None else array(w).reshape(w.shape[0], -1)
 
 
 @Kernel
@@ -137,11 +143,11 @@ def scatter(A: Pattern, w: Tensor, x: Tensor) -> Tensor:
     # Whole vectors, because a load cannot be served from a partial store that is still under way.
     outs = empty((pieces, A.n_src, -(-width // lanes) * lanes), x.dtype)
     _scatter((lanes,), A.indptr, A.src, w.contiguous(), x, outs, work=work(A, width) * (pieces > 1))
-    return add_pieces(outs[:, :, :width])
+    return add_pieces(outs if outs.shape[2] == width else outs[:, :, :width])
 
 
 def add_pieces(pieces: Tensor) -> Tensor:
-    return torch.from_numpy(pieces.numpy().sum(0))
+    return torch.from_numpy(np.add.reduce(pieces.numpy()))
 
 
 @Kernel

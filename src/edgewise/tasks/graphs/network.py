@@ -11,7 +11,6 @@ from edgewise.nn import Linear, Readout, dropout
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks import networks
-from edgewise.tasks.graphs.fused import fuse
 
 
 class GraphNetwork(nn.Module):
@@ -28,7 +27,10 @@ class GraphNetwork(nn.Module):
             raise InputError("A model of graphs needs a decoder of at least 1, after its readout.")
         widths = [chosen.hidden] * (chosen.decoder - 1) + [out_dim]
         body = settings.replace(decoder=1, dropout=0.0)
-        self.stack = fuse(networks.network(body, layer, in_dim, widths[0], schema.edge_width, schema.kinds))
+        self.stack = networks.network(body, layer, in_dim, widths[0], schema.edge_width, schema.kinds)
+        for k, stage in enumerate(self.stack.stages):
+            if stage.fuses:
+                self.stack.stages[k] = _Nested(stage)
         self.readout = Readout(chosen.readout, len(self._first_map.weight))
         self.maps = nn.ModuleList(Linear(chosen.hidden, width) for width in widths[1:])
         self.dropout = chosen.dropout
@@ -53,3 +55,18 @@ class GraphNetwork(nn.Module):
     def _first_map(self) -> Any:
         """The stack's last map, which costs far less on a row per graph than on a row per node."""
         return self.stack.stages[-1].layer
+
+
+class _Nested(nn.Module):
+    """Model files name the weights of a stage that fuses `stages.K.stage.*`."""
+
+    def __init__(self, stage: Any) -> None:
+        super().__init__()
+        self.stage = stage
+
+    @property
+    def layer(self) -> Any:
+        return self.stage.layer
+
+    def forward(self, *inputs: Any) -> Any:
+        return self.stage(*inputs)

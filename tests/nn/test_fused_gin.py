@@ -6,7 +6,6 @@ import torch
 
 import edgewise as ew
 from edgewise.sparse.cpu.memory import AVX2
-from edgewise.tasks.graphs.fused import fuse
 
 
 def case(layer, n, hidden, residual, weighted):
@@ -26,7 +25,7 @@ def results(net, x, edges):
     x = x.clone().requires_grad_()
     out = net(x, edges)
     out.sin().sum().backward()
-    gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in net.parameters()]
+    gradients = [p.grad for p in net.parameters()]
     return [out, x.grad, *gradients, *(each for each in net.buffers() if each.is_floating_point())]
 
 
@@ -41,9 +40,9 @@ def results(net, x, edges):
 )
 def test_a_fused_stack_equals_the_plain_one_in_float64(shape):
     net, x, edges = case(*shape)
-    fused = fuse(copy.deepcopy(net))
-    assert ("Fused" in type(fused.embed(x, edges).grad_fn).__name__) == AVX2
-    ours = results(fuse(copy.deepcopy(net)), x, edges)
+    fused = copy.deepcopy(net)
+    assert ("Perceptron" in type(fused.embed(x, edges).grad_fn).__name__) == AVX2
+    ours = results(copy.deepcopy(net), x, edges)
     for got, expected in zip(ours, results(net.double(), x.double(), edges), strict=True):
         scale = max(float(expected.detach().abs().max()), 1)
         torch.testing.assert_close(got.double(), expected, rtol=0, atol=3e-4 * scale)
@@ -55,10 +54,32 @@ def test_the_bits_do_not_depend_on_the_thread_count():
     try:
         for threads in 1, 2:
             torch.set_num_threads(threads)
-            fused = fuse(copy.deepcopy(net))
+            fused = copy.deepcopy(net)
             rows = fused.embed(x, edges)
             rows.backward(torch.ones_like(rows))
             found.append([rows, fused.layers[0].first.weight.grad, fused.layers[1].second.weight.grad])
     finally:
         torch.set_num_threads(before)
     assert all(map(torch.equal, *found))
+
+
+def test_a_fused_stack_goes_backward_twice_and_has_second_derivatives():
+    net, x, edges = case("gin", 50, 64, "identity", False)
+
+    def derivatives(net, x):
+        loss = net(x.requires_grad_(), edges).sin().sum()
+        once, twice = (torch.autograd.grad(loss, x, retain_graph=True)[0] for _ in range(2))
+        (first,) = torch.autograd.grad(loss, x, create_graph=True)
+        return once, twice, torch.autograd.grad(first.square().sum(), net.layers[0].first.weight)[0]
+
+    for got, expected in zip(derivatives(net, x.clone()), derivatives(net.double(), x.double()), strict=True):
+        torch.testing.assert_close(got.double(), expected, rtol=0, atol=1e-3 * float(expected.abs().max()))
+
+
+def test_a_frozen_norm_and_a_hook_are_respected():
+    (net, x, edges), seen = case("gin", 50, 64, "none", False), []
+    frozen = net.stages[0].norm.eval()
+    net.layers[1].register_forward_hook(lambda *given: seen.append(given[-1].shape))
+    net(x, edges)
+    assert not frozen.running_mean.any()
+    assert seen == [(50, 64)]

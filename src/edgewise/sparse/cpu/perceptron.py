@@ -8,15 +8,58 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from edgewise.sparse.cpu.dense import _BLOCK, _TILE, _tile
-from edgewise.sparse.cpu.memory import load, store
+from edgewise.sparse.cpu.buffers import empty
+from edgewise.sparse.cpu.dense import _BLOCK, _REGISTERS, _TILE, _tile
+from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
+from edgewise.sparse.cpu.sparse import Array
 from edgewise.sparse.cpu.vectors import full, where
 from edgewise.sparse.jit import Kernel, helper, share
 
-Array = np.ndarray
-BLOCK = _BLOCK
+_WIDEST, _PIECES = 512, 16
 MEAN, SCALE, SHIFT, PRECISION = range(4)  # the rows of `terms`
+
+
+def fuses_perceptron(in_dim: int, hidden: int, out_dim: int) -> bool:
+    return AVX2 and hidden == out_dim and min(in_dim, hidden) > 0 and max(in_dim, hidden) <= _WIDEST
+
+
+class Unit:
+    """One pass through a linear map, a normalisation and a ReLU, and back. The map's bias cancels."""
+
+    def __init__(self, *weights: Tensor) -> None:
+        self.w, self.bias, self.gamma, self.beta = [each.contiguous().numpy() for each in weights]
+        self.width = self.w.shape[1]
+        self.lanes = (lanes_for(self.width, 4, _REGISTERS),)
+
+    def forward(self, x: Array, onto: Array | None, norm: Any, y: Array, out: Array) -> None:
+        self.x, self.y, self.terms = x, y, np.empty((4, self.width), np.float32)
+        self.blocks = np.empty((2 * -(-len(x) // _BLOCK), self.width), np.float32)
+        self.work = 2 * y.size
+        onto = np.zeros((1, self.width), np.float32) if onto is None else onto  # one build serves both
+        project(self.lanes, x, self.w, onto, y, self.blocks, work=self.work)
+        state = self.bias, self.gamma, self.beta, norm.running_mean, norm.running_var, norm.momentum, norm.eps
+        activate(self.lanes, y, self.blocks, *state, self.terms, out, work=self.work)
+
+    def gather(self, grad: Array) -> None:
+        gather(self.lanes, grad, self.y, self.terms, self.blocks, work=self.work)
+
+    def backward(self, grad: Array, for_x: Array, before: "Unit | None" = None) -> list[Tensor]:
+        """The gradients of the weight, the bias, γ and β, once gathered. It gathers for the unit `before`."""
+        pieces = min(_PIECES, 1 << (len(self.blocks) // 32).bit_length())
+        for_norm = np.zeros((3, self.width), np.float32)
+        # Unlike NumPy's, this array starts on a cache line, and a vector that spans two is slow.
+        scratch = empty((pieces + 1, *self.w.shape), torch.float32).numpy()
+        for_w, w_t = scratch[1:], scratch[0].reshape(self.width, -1)
+        w_t[:] = self.w.T
+        given = grad, self.y, self.terms, self.blocks, self.x.T, w_t
+        earlier = (before.y, before.terms, before.blocks) if before else (self.y[:0],) * 3
+        propagate(self.lanes, *given, for_norm, for_w, for_x, *earlier, work=self.work)
+        return [
+            torch.from_numpy(each) for each in (np.add.reduce(for_w), for_norm[2], for_norm[1], for_norm[0])
+        ]
 
 
 def _product(lanes: int) -> Callable[..., None]:
@@ -33,7 +76,7 @@ def _product(lanes: int) -> Callable[..., None]:
 
 @helper
 def _rows(block: int, n: int) -> range:
-    return range(block * BLOCK, min((block + 1) * BLOCK, n))
+    return range(block * _BLOCK, min((block + 1) * _BLOCK, n))
 
 
 @Kernel
@@ -100,7 +143,7 @@ def activate(lanes: int) -> Callable[..., None]:
         first, last = share(blocks, part, parts)
         for column in range(0, width, lanes):
             centre, scale, shift = read(terms, column)
-            for i in range(first * BLOCK, min(last * BLOCK, n)):
+            for i in range(first * _BLOCK, min(last * _BLOCK, n)):
                 row = (load(lanes, y, i, column) - centre) * scale + shift
                 store(where(row < 0, 0, row), out, i, column)
 
@@ -116,24 +159,34 @@ def _reader(lanes: int) -> Callable[..., Any]:
     return read
 
 
+def _gatherer(lanes: int) -> Callable[..., None]:
+    read = _reader(lanes)
+
+    @helper
+    def gather_block(grad: Array, y: Array, terms: Array, sums: Array, block: int) -> None:
+        for column in range(0, y.shape[1], lanes):
+            total, products = full(lanes, y, 0), full(lanes, y, 0)
+            mean, scale, shift = read(terms, column)
+            for i in _rows(block, len(y)):
+                offset = load(lanes, y, i, column) - mean
+                row = where(0 - shift < offset * scale, load(lanes, grad, i, column), 0)
+                total += row
+                products += row * offset
+            store(total, sums, 2 * block, column)
+            store(products, sums, 2 * block + 1, column)
+
+    return gather_block
+
+
 @Kernel
 def gather(lanes: int) -> Callable[..., None]:
     """Each block's column sums of the gradient before the ReLU, and of its product with `y − mean`."""
-    read = _reader(lanes)
+    gather_block = _gatherer(lanes)
 
     def run(part: int, parts: int, grad: Array, y: Array, terms: Array, sums: Array) -> None:
         first, last = share(len(sums) // 2, part, parts)
         for block in range(first, last):
-            for column in range(0, y.shape[1], lanes):
-                total, products = full(lanes, y, 0), full(lanes, y, 0)
-                mean, scale, shift = read(terms, column)
-                for i in _rows(block, len(y)):
-                    offset = load(lanes, y, i, column) - mean
-                    row = where(0 - shift < offset * scale, load(lanes, grad, i, column), 0)
-                    total += row
-                    products += row * offset
-                store(total, sums, 2 * block, column)
-                store(products, sums, 2 * block + 1, column)
+            gather_block(grad, y, terms, sums, block)
 
     return run
 
@@ -141,7 +194,7 @@ def gather(lanes: int) -> Callable[..., None]:
 @Kernel
 def propagate(lanes: int) -> Callable[..., None]:
     """The gradients of β, γ, `w` (in pieces) and `x`. That of `y` overwrites it; `for_x` may be `x`."""
-    read, product = _reader(lanes), _product(lanes)
+    read, product, gather_block = _reader(lanes), _product(lanes), _gatherer(lanes)
 
     def run(
         part: int,
@@ -155,6 +208,9 @@ def propagate(lanes: int) -> Callable[..., None]:
         for_norm: Array,
         for_w: Array,
         for_x: Array,
+        y_before: Array,
+        terms_before: Array,
+        sums_before: Array,
     ) -> None:
         (n, width), blocks = y.shape, len(sums) // 2
         means, zeros = np.zeros_like(for_norm), np.zeros((1, len(x_t)), y.dtype)
@@ -183,5 +239,7 @@ def propagate(lanes: int) -> Callable[..., None]:
                 product(x_t, y, out, out, range(len(out)), rows)
                 if len(for_x):
                     product(y, w_t, zeros, for_x, rows, range(width))
+                if len(y_before):
+                    gather_block(for_x, y_before, terms_before, sums_before, block)
 
     return run

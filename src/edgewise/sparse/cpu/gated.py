@@ -1,4 +1,4 @@
-"""A weight's gradient on the CPU where ReLU and dropout have zeroed most of the gradient that reaches it."""
+"""A weight's gradient where ReLU and dropout have zeroed most of the gradient that reaches it."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
+from edgewise.sparse.cpu.dense import cross_product
 from edgewise.sparse.cpu.memory import AVX2, at, lanes_for, load, prefetch, store
 from edgewise.sparse.cpu.sparse import Array, add_pieces
 from edgewise.sparse.cpu.vectors import full
@@ -16,16 +17,21 @@ _BLOCK = 64  # rows: one word marks which of them are not zero in a column
 _TALL, _NARROWEST, _WIDEST, _DENSEST = 4096, 64, 512, 0.35
 
 
+def weight_gradient(x: Tensor, grad: Tensor) -> Tensor:
+    """`xᵀ @ grad`, in whichever way costs less."""
+    return _gated_product(x, grad) if pays(x, grad) else cross_product(x, grad)
+
+
 def pays(x: Tensor, grad: Tensor) -> bool:
     """Whether so few of the gradient's entries are not zero, going by some of its rows."""
     widths = x.shape[1], grad.shape[1]
-    if not (AVX2 and len(x) >= _TALL and widths[0] >= _NARROWEST and max(widths) <= _WIDEST):
+    if not (AVX2 and x.shape[0] >= _TALL and widths[0] >= _NARROWEST and max(widths) <= _WIDEST):
         return False
     some = grad.detach().numpy()[:: len(grad) // 32]
     return int(np.count_nonzero(some != 0)) < _DENSEST * some.size
 
 
-def cross_product(x: Tensor, grad: Tensor) -> Tensor:
+def _gated_product(x: Tensor, grad: Tensor) -> Tensor:
     """`xᵀ @ grad`. Fixed pieces, added in order, make it the same for any thread count.
 
     A NaN or infinity in `grad` spreads as usual. One in `x` spreads only where `grad` is not zero.
