@@ -3,7 +3,6 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from importlib import import_module
@@ -20,7 +19,7 @@ from edgewise.io import read
 from edgewise.io.encoding import Schema
 from edgewise.progress import Progress, showing
 from edgewise.settings import ReadOptions, Settings
-from edgewise.settings.uses import OWN_SETTINGS
+from edgewise.settings.uses import has_use
 from edgewise.tasks import checkpoint, circumstances, gpu_memory, model_file, ranks
 from edgewise.tasks.loop import Randomness
 from edgewise.tasks.networks import Layer
@@ -55,7 +54,6 @@ class Estimator(ABC):
     """
 
     task: ClassVar[str]
-    uses: ClassVar[Collection[str] | None] = None  # its only settings, where they are few
     schema: Schema
 
     def __init__(
@@ -83,7 +81,7 @@ class Estimator(ABC):
         self._report: Report | None = None
         _check_device(self.settings.device)
         for name in self.settings.to_dict():
-            if self.task not in OWN_SETTINGS.get(name, (self.task,)) or name not in (self.uses or (name,)):
+            if not has_use(self.task, name):
                 raise InputError(f"The {self.task} task has no use for `{name}`. Leave it out.")
         if self.settings.model != "auto" and (self.settings.trials or self.settings.members):
             raise InputError(f"`trials` and `members` are for auto, and the model is {self.settings.model}.")
@@ -215,7 +213,9 @@ def load(
     _check_device(device)
     bound = Settings().replace(memory=memory).to_dict()
     with model_file.reading(path) as (description, tensors), Randomness(0)():
-        settings = Settings().replace(**description["settings"] | {"device": device} | bound)
+        # The release that wrote it may have let an idle setting pass.
+        saved = {k: v for k, v in description["settings"].items() if has_use(description["task"], k)}
+        settings = Settings().replace(**saved | {"device": device} | bound)
         if (settings.model == CUSTOM) != (model is not None):
             advice = "a layer of its author's own. Open it in Python: ew.load(path, model=TheLayer)"
             raise InputError(f"It uses {'a built-in model. Leave out model=' if model else advice}.")

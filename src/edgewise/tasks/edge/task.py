@@ -62,8 +62,6 @@ class EdgeTask(Task):
         return EdgeNetwork(stack, hidden, row_dim, out_dim, settings.dropout or 0.0)
 
     def completed(self, settings: Settings) -> Settings:
-        if settings.consistency:
-            raise InputError("The edge task has no use for `consistency`. Leave it out.")
         if settings.model == "averages":
             if settings.label_inputs is False:
                 raise InputError("The model averages reads the known labels alone. Choose another --model.")

@@ -19,7 +19,6 @@ from edgewise.tasks import circumstances, model_file, networks, sizing, splits
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.growth import end_names
 from edgewise.tasks.learned import node_ids, node_keys, positions
-from edgewise.tasks.link import recipes
 from edgewise.tasks.link.asked import read_pairs
 from edgewise.tasks.link.ensemble import Ensemble, Member
 from edgewise.tasks.link.exam import Exam, metric_of
@@ -128,8 +127,6 @@ class LinkPredictor(Estimator):
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         settings, runs = self.settings, []
-        if idle := sorted(settings.to_dict().keys() - recipes.usable("auto")):
-            raise InputError(f"The link task has no use for `{idle[0]}`. Leave it out.")
         self.relation = Relation.of(graph, settings)
         links = Links(self.relation.applied(graph), self.relation)
         plan = links.plan(settings)
