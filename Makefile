@@ -38,7 +38,7 @@ bench: .venv/tests
 
 # Every task's accuracy and speed. It needs EDGEWISE_DATA and takes over an hour.
 bench-tasks: .venv/tests
-	for task in auto links graphs clusters embeddings forecasting simulation generation solving explanations startup; do $(BIN)/python benchmarks/$$task.py || exit; done
+	for task in auto links graphs clusters embeddings forecasting simulation generation solving explanations startup shapes; do $(BIN)/python benchmarks/$$task.py || exit; done
 
 .venv/runs: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -20,7 +20,9 @@ class MissingExtraError(EdgewiseError, ImportError):
     """An optional dependency that is not installed."""
 
     def __init__(self, purpose: str, extra: str) -> None:
-        super().__init__(f'{purpose} needs an extra. Install edgewise with it, as in: pip install ".[{extra}]"')
+        super().__init__(
+            f'{purpose} needs an extra. Install edgewise with it, as in: pip install ".[{extra}]"'
+        )
 
 
 class EdgewiseWarning(UserWarning):

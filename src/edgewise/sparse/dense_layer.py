@@ -13,16 +13,16 @@ from torch import Tensor
 from torch.autograd import Function
 
 from edgewise.sparse.cpu.buffers import empty
-from edgewise.sparse.cpu.dense import _BLOCK, _REGISTERS, _SMALL, _TILE, _tile
+from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, SMALL, TILE, tile
 from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
-from edgewise.sparse.cpu.pointwise import _LANES, _noise
+from edgewise.sparse.cpu.pointwise import LANES, noise
 from edgewise.sparse.cpu.sparse import Array, add_pieces, as_rows
 from edgewise.sparse.cpu.vectors import count_up, where
 from edgewise.sparse.jit import Kernel, share
 
 
 def suits(weight: Tensor) -> bool:
-    return AVX2 and 0 < weight.numel() <= _SMALL
+    return AVX2 and 0 < weight.numel() <= SMALL
 
 
 class DenseLayer(Function):
@@ -63,26 +63,26 @@ class DenseLayer(Function):
 
 
 def _lanes(weight: Tensor) -> tuple[int, ...]:
-    return tuple(lanes_for(width, weight.itemsize, _REGISTERS) for width in weight.shape)
+    return tuple(lanes_for(width, weight.itemsize, REGISTERS) for width in weight.shape)
 
 
 @Kernel
 def _forward(lanes: int) -> Callable[..., None]:
-    multiply = _tile(lanes)
+    multiply = tile(lanes)
 
     def run(
         part: int, parts: int, x: Array, w: Array, onto: Array, relu: bool, p: float, seed: int, out: Array
     ) -> None:
-        first, last = share(-(-len(x) // _BLOCK), part, parts)
+        first, last = share(-(-len(x) // BLOCK), part, parts)
         flat, width, threshold, scale = out.reshape(1, -1), w.shape[1], np.int64(p * 2**32), 1 / (1 - p)
-        for start in range(first * _BLOCK, last * _BLOCK, _BLOCK):
-            stop = min(start + _BLOCK, len(x))
+        for start in range(first * BLOCK, last * BLOCK, BLOCK):
+            stop = min(start + BLOCK, len(x))
             for column in range(0, width, lanes):
-                for i in range(start, stop, _TILE):
+                for i in range(start, stop, TILE):
                     multiply(x, w, onto, out, i, column, range(len(w)))
-            for k in range(start * width, stop * width * relu, _LANES):
-                values = load(_LANES, flat, 0, k)
-                dropped = (_noise(count_up(_LANES) + k, seed) < threshold) | (values < 0)
+            for k in range(start * width, stop * width * relu, LANES):
+                values = load(LANES, flat, 0, k)
+                dropped = (noise(count_up(LANES) + k, seed) < threshold) | (values < 0)
                 store(where(dropped, 0, values * scale), flat, 0, k)
 
     return run
@@ -91,7 +91,7 @@ def _forward(lanes: int) -> Callable[..., None]:
 @Kernel
 def _backward(ins: int, lanes: int) -> Callable[..., None]:
     """Each piece has the weight's gradient and then the bias's. Fixed pieces suit any thread count."""
-    to_input, to_weight = _tile(ins), _tile(lanes)
+    to_input, to_weight = tile(ins), tile(lanes)
 
     def run(
         part: int,
@@ -112,9 +112,9 @@ def _backward(ins: int, lanes: int) -> Callable[..., None]:
             piece = pieces[k]
             piece[:] = 0
             for_w = piece[:width]
-            first, last = share(-(-len(x) // _BLOCK), k, len(pieces))
-            for start in range(first * _BLOCK, last * _BLOCK, _BLOCK):
-                stop = min(start + _BLOCK, len(x))
+            first, last = share(-(-len(x) // BLOCK), k, len(pieces))
+            for start in range(first * BLOCK, last * BLOCK, BLOCK):
+                stop = min(start + BLOCK, len(x))
                 for column in range(0, len(w_t), lanes):
                     total = load(lanes, piece, width, column)
                     for i in range(start, stop):
@@ -124,10 +124,10 @@ def _backward(ins: int, lanes: int) -> Callable[..., None]:
                             store(row, gated, i, column)
                         total += row
                     store(total, piece, width, column)
-                    for i in range(0, width, _TILE):
+                    for i in range(0, width, TILE):
                         to_weight(x_t, gated, for_w, for_w, i, column, range(start, stop))
                 for column in range(0, width, ins):
-                    for i in range(start, stop, _TILE):
+                    for i in range(start, stop, TILE):
                         to_input(gated, w_t, None, for_x, i, column, range(len(w_t)))
 
     return run

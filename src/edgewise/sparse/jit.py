@@ -46,7 +46,10 @@ class Kernel:
     @eager
     def __call__(self, constants: tuple[int, ...], *args: Any, work: int = 0) -> None:
         """Run on these tensors, arrays and numbers, in as many threads as `work` multiply-adds deserve."""
-        arrays = [arg.detach().numpy() if isinstance(arg, torch.Tensor) else arg for arg in args]
+        arrays = [
+            a.detach().numpy() if type(a) is not np.ndarray and isinstance(a, torch.Tensor) else a
+            for a in args
+        ]
         key = constants, *[(a.dtype, a.ndim) if type(a) is np.ndarray else type(a) for a in arrays]
         parts = min(torch.get_num_threads(), _pool.size, work // _WORK_PER_THREAD)
         # A second calling thread works alone, since not every threading layer survives two launches.

@@ -16,13 +16,13 @@ from edgewise.sparse.cpu.sparse import Array, add_pieces, as_rows
 from edgewise.sparse.cpu.vectors import full
 from edgewise.sparse.jit import Kernel, helper, share
 
-_REGISTERS = 4 if AVX512 else 2  # for each of a tile's six rows
-_TILE = 6
-_BLOCK = 96  # rows of the tall operand that stay in cache together
-_SMALL = 1 << 18  # entries of the small operand, past which BLAS's blocking wins
+REGISTERS = 4 if AVX512 else 2  # for each of a tile's six rows
+TILE = 6
+BLOCK = 96  # rows of the tall operand that stay in cache together
+SMALL = 1 << 18  # entries of the small operand, past which BLAS's blocking wins
 
 
-def _tile(lanes: int) -> Callable[..., None]:
+def tile(lanes: int) -> Callable[..., None]:
     @helper
     def start(onto: Any, like: Array, i: int, column: int) -> Any:
         if onto is None:
@@ -62,13 +62,13 @@ def _tile(lanes: int) -> Callable[..., None]:
 
 @Kernel
 def _product(lanes: int) -> Callable[..., None]:
-    multiply = _tile(lanes)
+    multiply = tile(lanes)
 
     def run(part: int, parts: int, a: Array, b: Array, onto: Any, out: Array) -> None:
-        first, last = share(-(-len(a) // _BLOCK), part, parts)
+        first, last = share(-(-len(a) // BLOCK), part, parts)
         for block in range(first, last):
             for column in range(0, b.shape[1], lanes):
-                for i in range(block * _BLOCK, min((block + 1) * _BLOCK, len(a)), _TILE):
+                for i in range(block * BLOCK, min((block + 1) * BLOCK, len(a)), TILE):
                     multiply(a, b, onto, out, i, column, range(len(b)))
 
     return run
@@ -76,17 +76,17 @@ def _product(lanes: int) -> Callable[..., None]:
 
 @Kernel
 def _cross_product(lanes: int) -> Callable[..., None]:
-    multiply = _tile(lanes)
+    multiply = tile(lanes)
 
     def run(part: int, parts: int, a_t: Array, b: Array, outs: Array) -> None:
         first, last = share(len(outs), part, parts)
         for piece in range(first, last):
             out = outs[piece]
             start, stop = share(len(b), piece, len(outs))
-            for k in range(start, stop, _BLOCK):
+            for k in range(start, stop, BLOCK):
                 for column in range(0, b.shape[1], lanes):
-                    for i in range(0, len(out), _TILE):
-                        multiply(a_t, b, out, out, i, column, range(k, min(k + _BLOCK, stop)))
+                    for i in range(0, len(out), TILE):
+                        multiply(a_t, b, out, out, i, column, range(k, min(k + BLOCK, stop)))
 
     return run
 
@@ -94,9 +94,9 @@ def _cross_product(lanes: int) -> Callable[..., None]:
 def product(a: Tensor, b: Tensor, onto: Tensor | None) -> Tensor:
     """`onto + a @ b`."""
     out = empty((a.shape[0], b.shape[1]), a.dtype)
-    if not AVX2 or b.numel() > _SMALL:
+    if not AVX2 or b.numel() > SMALL:
         return torch.mm(a, b, out=out) if onto is None else torch.addmm(onto, a, b, out=out)
-    constants = (lanes_for(b.shape[1], a.itemsize, _REGISTERS),)
+    constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
     _product(constants, a.contiguous(), b.contiguous(), as_rows(onto), out, work=_work(a, b))
     return out
 
@@ -104,12 +104,12 @@ def product(a: Tensor, b: Tensor, onto: Tensor | None) -> Tensor:
 def cross_product(a: Tensor, b: Tensor) -> Tensor:
     """`aᵀ @ b`. Fixed pieces, added in order, make it the same for any thread count."""
     size = a.shape[1] * b.shape[1]
-    if not AVX2 or size > _SMALL:
+    if not AVX2 or size > SMALL:
         return a.T @ b
     pieces = 1 << min(5, max(0, (a.shape[0] // 512).bit_length() - 1))
     outs = empty((pieces, a.shape[1], b.shape[1]), a.dtype)
     outs.numpy().fill(0)
-    constants = (lanes_for(b.shape[1], a.itemsize, _REGISTERS),)
+    constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
     _cross_product(constants, a.contiguous().T, b.contiguous(), outs, work=_work(a, b) * (pieces > 1))
     return add_pieces(outs)
 
@@ -130,12 +130,12 @@ def _column_sums(lanes: int) -> Callable[..., None]:
 
 
 def column_sums(x: Tensor) -> Tensor:
-    if x.shape[0] < 1024 and x.numel() < _SMALL:
+    if x.shape[0] < 1024 and x.numel() < SMALL:
         return x.sum(0)
     rows = x.numpy(force=True)
     outs = np.empty((-(-len(rows) // 256), rows.shape[1]), rows.dtype)
     _column_sums((lanes_for(rows.shape[1], rows.itemsize),), rows, outs, work=rows.size)
-    return torch.from_numpy(np.add.reduce(outs)) if rows.size < _SMALL else torch.from_numpy(outs).sum(0)
+    return torch.from_numpy(np.add.reduce(outs)) if rows.size < SMALL else torch.from_numpy(outs).sum(0)
 
 
 def _work(a: Tensor, b: Tensor) -> int:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
-from edgewise.sparse.cpu.dense import _BLOCK, _REGISTERS, _TILE, _tile
+from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, TILE, tile
 from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
 from edgewise.sparse.cpu.sparse import Array
 from edgewise.sparse.cpu.vectors import full, where
@@ -32,11 +32,11 @@ class Unit:
     def __init__(self, *weights: Tensor) -> None:
         self.w, self.bias, self.gamma, self.beta = [each.contiguous().numpy() for each in weights]
         self.width = self.w.shape[1]
-        self.lanes = (lanes_for(self.width, 4, _REGISTERS),)
+        self.lanes = (lanes_for(self.width, 4, REGISTERS),)
 
     def forward(self, x: Array, onto: Array | None, norm: Any, y: Array, out: Array) -> None:
         self.x, self.y, self.terms = x, y, np.empty((4, self.width), np.float32)
-        self.blocks = np.empty((2 * -(-len(x) // _BLOCK), self.width), np.float32)
+        self.blocks = np.empty((2 * -(-len(x) // BLOCK), self.width), np.float32)
         self.work = 2 * y.size
         onto = np.zeros((1, self.width), np.float32) if onto is None else onto  # one build serves both
         project(self.lanes, x, self.w, onto, y, self.blocks, work=self.work)
@@ -63,12 +63,12 @@ class Unit:
 
 
 def _product(lanes: int) -> Callable[..., None]:
-    multiply = _tile(lanes)
+    multiply = tile(lanes)
 
     @helper
     def product(a: Array, b: Array, onto: Array, out: Array, rows: range, inner: range) -> None:
         for column in range(0, b.shape[1], lanes):
-            for i in range(rows.start, rows.stop, _TILE):
+            for i in range(rows.start, rows.stop, TILE):
                 multiply(a, b, onto, out, i, column, inner)
 
     return product
@@ -76,7 +76,7 @@ def _product(lanes: int) -> Callable[..., None]:
 
 @helper
 def _rows(block: int, n: int) -> range:
-    return range(block * _BLOCK, min((block + 1) * _BLOCK, n))
+    return range(block * BLOCK, min((block + 1) * BLOCK, n))
 
 
 @Kernel
@@ -143,7 +143,7 @@ def activate(lanes: int) -> Callable[..., None]:
         first, last = share(blocks, part, parts)
         for column in range(0, width, lanes):
             centre, scale, shift = read(terms, column)
-            for i in range(first * _BLOCK, min(last * _BLOCK, n)):
+            for i in range(first * BLOCK, min(last * BLOCK, n)):
                 row = (load(lanes, y, i, column) - centre) * scale + shift
                 store(where(row < 0, 0, row), out, i, column)
 

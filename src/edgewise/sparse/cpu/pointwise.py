@@ -12,11 +12,11 @@ from edgewise.sparse.cpu.sparse import Array, array
 from edgewise.sparse.cpu.vectors import count_up, exp, where
 from edgewise.sparse.jit import Kernel, helper, share
 
-_LANES = 32
+LANES = 32
 
 
 @helper
-def _noise(position: Any, seed: int) -> Any:
+def noise(position: Any, seed: int) -> Any:
     """32 random bits per lane. The seed enters twice, so that no seed's stream is another's shifted."""
     bits = (position + seed) * 0x9E3779B1
     bits = (bits ^ (bits >> 16) ^ (seed >> 32)) * 0x21F0AAAD
@@ -27,16 +27,16 @@ def _noise(position: Any, seed: int) -> Any:
 @Kernel
 def _drop(elu: bool) -> Callable[..., None]:
     def run(part: int, parts: int, x: Array, y: Any, floor: float, p: float, seed: int, out: Array) -> None:
-        first, last = share(-(-x.shape[1] // _LANES), part, parts)
+        first, last = share(-(-x.shape[1] // LANES), part, parts)
         threshold, scale = np.int64(p * 2**32), 1 / (1 - p)
-        for k in range(first * _LANES, last * _LANES, _LANES):
-            values = load(_LANES, x, 0, k)
+        for k in range(first * LANES, last * LANES, LANES):
+            values = load(LANES, x, 0, k)
             if elu:
                 values = where(values < 0, exp(values) - 1, values)
             if y is not None:
-                result = load(_LANES, y, 0, k)
+                result = load(LANES, y, 0, k)
                 values *= where(result < 0, result * (1 - p) + 1, 1)
-            dropped = (_noise(count_up(_LANES) + k, seed) < threshold) | (values < floor)
+            dropped = (noise(count_up(LANES) + k, seed) < threshold) | (values < floor)
             store(where(dropped, 0, values * scale), out, 0, k)
 
     return run
@@ -56,9 +56,9 @@ def drop(x: Tensor, activation: str | None, p: float, seed: int, elu_out: Tensor
 @Kernel
 def _gate() -> Callable[..., None]:
     def run(part: int, parts: int, x: Array, opened: Array, scale: float, out: Array) -> None:
-        first, last = share(-(-x.shape[1] // _LANES), part, parts)
-        for k in range(first * _LANES, last * _LANES, _LANES):
-            store(where(load(_LANES, opened, 0, k) == 0, 0, load(_LANES, x, 0, k) * scale), out, 0, k)
+        first, last = share(-(-x.shape[1] // LANES), part, parts)
+        for k in range(first * LANES, last * LANES, LANES):
+            store(where(load(LANES, opened, 0, k) == 0, 0, load(LANES, x, 0, k) * scale), out, 0, k)
 
     return run
 
@@ -73,11 +73,11 @@ def gate(x: Tensor, opened: Tensor, scale: float) -> Tensor:
 @Kernel
 def _blend() -> Callable[..., None]:
     def run(part: int, parts: int, a: float, x: Array, b: float, y: Any, out: Array) -> None:
-        first, last = share(-(-x.shape[1] // _LANES), part, parts)
-        for k in range(first * _LANES, last * _LANES, _LANES):
-            values = a * load(_LANES, x, 0, k)
+        first, last = share(-(-x.shape[1] // LANES), part, parts)
+        for k in range(first * LANES, last * LANES, LANES):
+            values = a * load(LANES, x, 0, k)
             if y is not None:
-                values += b * load(_LANES, y, 0, k)
+                values += b * load(LANES, y, 0, k)
             store(values, out, 0, k)
 
     return run

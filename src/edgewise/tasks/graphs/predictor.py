@@ -92,10 +92,9 @@ class GraphPredictor(Supervised):
 
     def _refuse_idle_settings(self) -> None:
         model, given = self.settings.model, set(self.settings.to_dict())
-        idle = given & {"label_inputs", "consistency"}
-        if model in _OF_RULES:
-            idle |= given & set(NETWORK_SETTINGS + _OF_NETWORKS) - set(_OF_RULES[model])
-        if idle:
+        if model in _OF_RULES and (
+            idle := given & set(NETWORK_SETTINGS + _OF_NETWORKS) - set(_OF_RULES[model])
+        ):
             raise InputError(f"For graphs, {model} has no use for `{min(idle)}`. Leave it out.")
 
     def _keep(self, graph: Graph, contest: Contest, y: Tensor, progress: Progress) -> None:
