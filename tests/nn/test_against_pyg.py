@@ -12,6 +12,10 @@ from graphs import normal, undirected
 with warnings.catch_warnings(action="ignore"):
     pyg = pytest.importorskip("torch_geometric.nn")
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning:torch_geometric"
+)  # its own, on Python 3.14
+
 BASE = undirected([(0, 1), (0, 2), (0, 3), (1, 2), (3, 4), (4, 5), (2, 5)], 7)
 INDEX, X, E, KIND = torch.stack([BASE.src, BASE.dst]), normal(7, 4), normal(14, 2, seed=2), BASE.src % 3
 EDGES = ew.Edges.from_pairs(*INDEX, 7, features=E, kind=KIND)

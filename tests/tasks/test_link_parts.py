@@ -177,7 +177,7 @@ def test_calibration_is_a_logistic_regression_that_keeps_the_order():
     x = 50 * random.normal(size=5000)
     y = random.random(5000) < 1 / (1 + np.exp(2 - x / 30))
     examples = Examples(None, torch.tensor(y).float(), torch.full((5000,), 1 / 5000))
-    theirs = LogisticRegression(C=1e6).fit(x[:, None], y)
+    theirs = LogisticRegression().fit(x[:, None], y, np.full(len(y), 1e6))
     assert Line.fit(torch.tensor(x), examples) == pytest.approx(
         (theirs.coef_[0, 0], theirs.intercept_[0]), rel=0.02
     )

@@ -31,10 +31,10 @@ def regress(head: Head, x: Any, y: np.ndarray, penalty: float) -> tuple[np.ndarr
             if len(seen) < 2:
                 bias[k] += 0 if isinstance(head, Classes) else float(head.outputs(torch.tensor(seen.sum())))
                 continue
-            model = Ridge(penalty, solver="sparse_cg", tol=1e-3)
-            if not isinstance(head, Number):
-                model = LogisticRegression(C=10 / penalty)
-            fitted = np.atleast_2d(model.fit(x, column.astype(float)).coef_)
+            model, counts = Ridge(penalty, solver="sparse_cg", tol=1e-3), None
+            if not isinstance(head, Number):  # by weights, as the penalty's name differs between versions
+                model, counts = LogisticRegression(), np.full(len(column), 10 / penalty)
+            fitted = np.atleast_2d(model.fit(x, column.astype(float), counts).coef_)
             places = places[-len(fitted) :]  # of two classes, the second alone has weights
             weight[:, places], bias[places] = fitted.T, model.intercept_
     return weight, bias

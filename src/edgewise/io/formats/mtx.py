@@ -31,4 +31,4 @@ def parsed(data: bytes) -> Any:
         raise InputError(f"It claims {entries:,} entries in {len(data):,} bytes. Is it cut short?")
     if symmetry != "general" and rows != columns:
         raise InputError(f"It claims to be {symmetry}, but has {rows} rows and {columns} columns.")
-    return mmread(io.BytesIO(data))
+    return mmread(io.BytesIO(data), spmatrix=False)
