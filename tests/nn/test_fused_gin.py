@@ -6,6 +6,7 @@ import torch
 
 import edgewise as ew
 from edgewise.sparse.cpu.memory import AVX2
+from edgewise.sparse.dispatch import use_reference
 
 
 def case(layer, n, hidden, residual, weighted):
@@ -69,6 +70,7 @@ def test_a_fused_stack_goes_backward_twice_and_has_second_derivatives():
     def derivatives(net, x):
         loss = net(x.requires_grad_(), edges).sin().sum()
         once, twice = (torch.autograd.grad(loss, x, retain_graph=True)[0] for _ in range(2))
+        assert not twice.requires_grad
         (first,) = torch.autograd.grad(loss, x, create_graph=True)
         return once, twice, torch.autograd.grad(first.square().sum(), net.layers[0].first.weight)[0]
 
@@ -83,3 +85,38 @@ def test_a_frozen_norm_and_a_hook_are_respected():
     net(x, edges)
     assert not frozen.running_mean.any()
     assert seen == [(50, 64)]
+
+
+EDITS = {
+    "layer": lambda stage: setattr(stage, "layer", ew.nn.GCN(64, 64)),
+    "activation": lambda stage: setattr(stage, "activation", torch.nn.Tanh()),
+    "no relu": lambda stage: setattr(stage, "relu", False),
+    "epsilon": lambda stage: setattr(stage.layer, "epsilon", torch.nn.Parameter(torch.tensor(0.0))),
+    "no bias": lambda stage: setattr(stage.layer.second, "bias", None),
+    "forward": lambda stage: setattr(stage.layer.second, "forward", torch.tanh),
+    "hooked skip": lambda stage: stage.skip.register_forward_hook(lambda *given: 2 * given[-1]),
+    "no statistics": torch.func.replace_all_batch_norm_modules_,
+    "no momentum": lambda stage: setattr(stage.norm, "momentum", None),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_after_the_stack_is_made_has_its_effect(edit):
+    net, x, edges = case("gin", 50, 64, "linear", False)
+    EDITS[edit](net.stages[1])
+    ours = results(copy.deepcopy(net), x, edges)
+    with use_reference():
+        torch.testing.assert_close(ours, results(net, x, edges), rtol=1e-3, atol=1e-3)
+
+
+def test_a_hook_on_every_module_sees_the_norms():
+    (net, x, edges), seen = case("gin", 50, 64, "none", False), []
+    with torch.nn.modules.module.register_module_forward_hook(lambda module, *_: seen.append(module)):
+        net(x, edges)
+    assert net.stages[0].norm in seen
+
+
+def test_a_norm_without_momentum_averages_all_its_batches():
+    norm, batches = case("gin", 50, 64, "none", False)[0].stages[0].norm, torch.randn(3, 10, 64)
+    torch.optim.swa_utils.update_bn(batches, norm)
+    torch.testing.assert_close(norm.running_mean, batches.mean((0, 1)))

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.modules.module import _has_any_global_hook
 
 from edgewise.nn.gin import GIN
 from edgewise.nn.gine import GINE
@@ -21,34 +22,54 @@ def is_normalised_gin(stage: Any) -> bool:
 
 
 def fused(stage: Any, x: Tensor, edges: Any) -> Tensor | None:
-    """The rows of a stage that `is_normalised_gin` before their dropout, unless the kernels do not suit."""
-    layer = stage.layer
+    """A stage's rows in training, before their dropout, if the kernels compute just what its modules would.
+
+    That is asked at each call, since users edit a stack after it is made.
+    """
+    if not is_normalised_gin(stage) or stage.activation is not None:
+        return None
+    layer, skip = stage.layer, stage.skip
     first, second = maps = (layer.first, layer.norm), (layer.second, stage.norm)
-    if not (_as_made(*first) and _as_made(*second) and _unhooked(layer)) or layer.epsilon:
+    if not (_as_made(*first) and _as_made(*second)) or _watched(layer, skip, *first, *second):
         return None
-    if not (
-        _suits(x, edges, first[0].weight) and backend(x).fuses_perceptron(x.shape[1], *second[0].weight.shape)
-    ):
+    weight, (hidden, out_dim) = first[0].weight, second[0].weight.shape
+    if not (_suits(x, edges, weight) and weight.shape[1] == hidden):
         return None
-    onto = stage.skip(x) if stage.skip is not None else x if stage.residual else None
+    if not backend(x).fuses_perceptron(x.shape[1], hidden, out_dim):
+        return None
+    onto = skip(x) if skip is not None else x if stage.residual else None
+    if onto is not None and onto.shape[1] != out_dim:
+        return None
     if isinstance(layer, GINE):
         return perceptron(None, edges.rectified_sum(x, layer.edge, onto=x), onto, *maps)
     return perceptron(edges.plus_identity().matrix.cast(x.dtype), x, onto, *maps)
 
 
 def _as_made(linear: Any, norm: Any) -> bool:
-    """Whether nobody has frozen or replaced these modules, or waits for them to be called."""
-    known = type(linear) is Linear and type(norm) is BatchNorm
-    return known and norm.training and _unhooked(linear) and _unhooked(norm)
+    """Whether nobody has frozen or replaced these modules or their parts, which the kernels trust."""
+    if not (type(linear) is Linear and type(norm) is BatchNorm and norm.training and norm.is_moving):
+        return False
+    weight, scale = linear.weight, norm.weight
+    whole = scale is not None and linear.bias is not None and norm.bias is not None
+    return whole and scale.shape[0] == weight.shape[1] and scale.dtype == weight.dtype == torch.float32
 
 
-def _unhooked(module: Any) -> bool:
-    forwards = module._forward_hooks or module._forward_pre_hooks
-    return not (forwards or module._backward_hooks or module._backward_pre_hooks)
+def _watched(*modules: Any) -> bool:
+    """Whether anybody waits for one of these modules to be called."""
+    for each in modules:
+        if each is not None and (
+            each._forward_hooks
+            or each._forward_pre_hooks
+            or each._backward_hooks
+            or each._backward_pre_hooks
+            or "forward" in vars(each)
+        ):
+            return True
+    return bool(_has_any_global_hook())
 
 
 def _suits(x: Tensor, edges: Edges, weight: Tensor) -> bool:
-    dense = isinstance(x, Tensor) and x.layout == torch.strided and x.dtype == weight.dtype == torch.float32
+    dense = isinstance(x, Tensor) and x.layout == torch.strided and x.dtype == weight.dtype
     if not (dense and backend(x).FUSED and x.device == edges.device and not torch.is_autocast_enabled("cpu")):
         return False
     square = edges.n_src == edges.n_dst > 1

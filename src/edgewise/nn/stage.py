@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from edgewise.errors import InputError, unknown
-from edgewise.nn.fused_gin import fused, is_normalised_gin
+from edgewise.nn.fused_gin import fused
 from edgewise.nn.graphnet import GraphNet, State
 from edgewise.nn.linear import Linear
 from edgewise.nn.norms import BatchNorm
@@ -61,12 +61,11 @@ class Stage(nn.Module):
         )
         self.takes_x0 = "x0" in inspect.signature(inner.forward).parameters
         self.takes_state = isinstance(layer, GraphNet)
-        self.fuses = is_normalised_gin(self)
 
     def forward(self, state: State, edges: Edges | None, x0: Tensor | None) -> State:
         x: Any = state.nodes
         _, e, u = state
-        if self.fuses and self.training and (rows := fused(self, x, edges)) is not None:
+        if self.training and (rows := fused(self, x, edges)) is not None:
             return State(dropout(rows, self.p), e, u)
         if self.takes_state:
             h, e, u = self.layer(state, edges)

@@ -29,6 +29,9 @@ def additive_scores(h: Tensor, a: Tensor) -> Scores:
 def attend_additively(edges: Edges, h: Tensor, a: Tensor, p: float, bias: Tensor | None) -> Tensor:
     """`attend` to the rows `h` by their own `additive_scores`."""
     alike = h.dtype == a.dtype and h.dtype in FULL_PRECISION and (bias is None or bias.dtype == h.dtype)
+    alike = (
+        alike and h.shape[1:] == (a.shape[1] * a.shape[2],) and (bias is None or bias.shape == h.shape[1:])
+    )
     small = 0 < h.numel() <= FEW and 0 < len(edges) * a.shape[1] <= FEW
     if not (alike and small and backend(h).FUSED and edges.matrix.memo is not None):
         return attend(edges, additive_scores(h, a), h, p, bias)

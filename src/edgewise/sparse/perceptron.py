@@ -59,9 +59,12 @@ class _Perceptron(Function):
                 h = batch_norm(h, None, None, γ, β, True, eps=eps).relu()
             return h
 
-        if units is None or torch.is_grad_enabled():
+        if torch.is_grad_enabled():
+            return None, None, *through(composed, inputs, grad)
+        if units is None:
             with torch.enable_grad():
-                return None, None, *through(composed, inputs, grad)
+                found = through(composed, inputs, grad)
+            return None, None, *(each if each is None else each.detach() for each in found)
         (first, second), for_x = units, None
         if wants_x:  # a gradient takes the place of its rows, which are then in the cache, if they are ours
             for_x = (

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from edgewise.errors import InputError
 from edgewise.io.encoding import Schema
 from edgewise.nn import Linear, Readout, dropout
+from edgewise.nn.fused_gin import is_normalised_gin
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks import networks
@@ -29,7 +30,7 @@ class GraphNetwork(nn.Module):
         body = settings.replace(decoder=1, dropout=0.0)
         self.stack = networks.network(body, layer, in_dim, widths[0], schema.edge_width, schema.kinds)
         for k, stage in enumerate(self.stack.stages):
-            if stage.fuses:
+            if is_normalised_gin(stage):
                 self.stack.stages[k] = _Nested(stage)
         self.readout = Readout(chosen.readout, len(self._first_map.weight))
         self.maps = nn.ModuleList(Linear(chosen.hidden, width) for width in widths[1:])
