@@ -102,7 +102,7 @@ class Timeline:
         if self.unit == "month":
             first, following = ((whole + k).astype("M8[M]").astype("M8[D]") for k in (0, 1))
             day = np.timedelta64(1, "D")
-        return pl.Series(self.name, np.minimum(first + (self.day - 1) * day, following - day))
+            return pl.Series(self.name, np.minimum(first + (self.day - 1) * day, following - day))
         if self.unit == "weekday":
             return pl.Series(self.name, np.busday_offset(np.datetime64("1970-01-01"), whole))
         if self.unit == "moment":
