@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 ROW_FIELDS = ("src", "dst", "weight", "kind", "time", "features", "columns")
-_PARTS_AT_ONCE = 4  # so few are merged faster together
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,7 @@ class EdgeTable:
         n, kinds = self.n_nodes, self.message_kinds(directed)
         if n * n * kinds >= 2**63:
             raise InputError(f"{kinds:,} edge kinds on {n:,} nodes are too many. Merge the rare kinds.")
-        if len(parts.spans(2 * len(self))) <= _PARTS_AT_ONCE:
+        if len(parts.spans(2 * len(self))) <= parts.AT_ONCE:
             return self._into(range(n), None, kinds)
         return _stacked((self._into(nodes, rows, kinds) for nodes, rows in self._runs()), n, 2 * len(self))
 

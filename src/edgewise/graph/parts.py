@@ -13,6 +13,7 @@ from edgewise.sparse import Edges
 from edgewise.sparse.pattern import Matrix, Pattern
 
 CELLS = 2**22
+AT_ONCE = 8  # parts, up to which work that costs more in parts is done whole
 
 
 def spans(n: int, width: int = 1, least: int = 1) -> list[slice]:

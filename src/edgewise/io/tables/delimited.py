@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
@@ -117,18 +118,19 @@ def _grids(pieces: Iterator[bytes], separator: str, width: int) -> Iterator[pl.D
     lines = size = widest = 0
     for piece in pieces:
         data = _single_spaces(piece) if separator == " " else piece
-        grid = _grid(data, separator, width, lines)
-        lines, size, widest = lines + data.count(b"\n"), size + len(data), max(widest, grid.width)
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
+        grid = _grid(data, separator, width, lines, count)
+        lines, size, widest = lines + count, size + len(data), max(widest, grid.width)
         check_cells(lines, widest, size)
         yield grid
 
 
-def _grid(data: bytes, separator: str, width: int, above: int) -> pl.DataFrame:
-    """The cells of a piece that has so many lines `above` it."""
+def _grid(data: bytes, separator: str, width: int, above: int, lines: int) -> pl.DataFrame:
+    """The cells of a piece of so many `lines`, with so many `above` it."""
     # Polars reads only well-formed files, and takes a quote after a space as part of the text.
     if b'"' not in data or not re.search(rb'%b +"' % re.escape(separator.encode()), data):
         check_width(width)
-        check_cells(data.count(b"\n"), width, len(data))
+        check_cells(lines, width, len(data))
         try:
             schema = dict.fromkeys(map(str, range(width)), pl.String)
             return pl.read_csv(

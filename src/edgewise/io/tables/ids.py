@@ -148,6 +148,8 @@ class Coded:
 
 def _factorised_in_parts(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """As `_factorised`, in memory that grows with the distinct values and not with the rows."""
+    if len(column) <= parts.AT_ONCE * parts.CELLS:
+        return _factorised(column)
     known, codes, done = column.clear(), roomy((len(column),), np.int32), 0
     while done < len(column):
         # The known values go first, in each round, and so are never more than half of its work.
