@@ -169,6 +169,24 @@ def test_the_command_goes_on_by_itself_and_leaves_only_the_model(tmp_path, capsy
     assert [path.name for path in tmp_path.iterdir()] == ["m.ew"]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["fit", "forecast", SAMPLES / "river.csv", "--series", SAMPLES / "levels.csv", "--model", "tcn"],
+        ["simulate", "springs", "--particles", "4", "--hidden", "8"],
+    ],
+    ids=["forecast", "simulate"],
+)
+def test_forecasts_and_simulations_go_on_by_themselves_too(command, tmp_path, capsys):
+    command = [*map(str, command), "--epochs", "3", "--no-baselines", "-o"]
+    with stopping(2):
+        assert main([*command, str(tmp_path / "resumed.ew")]) == 130
+    assert [main([*command, str(tmp_path / name)]) for name in ("resumed.ew", "straight.ew")] == [0, 0]
+    assert "Going on from the checkpoint" in capsys.readouterr().err
+    resumed, straight = (ew.load(path).report for path in sorted(tmp_path.iterdir()))
+    assert (resumed.history, resumed.test) == (straight.history, straight.test)
+
+
 def test_a_released_checkpoint_is_resumed(tmp_path):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     _, predictions, left = fit("signals", tmp_path)

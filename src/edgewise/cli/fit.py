@@ -16,6 +16,7 @@ from edgewise.cli.options import (
     OptionalOutput,
     Reading,
     check_outputs,
+    checkpoints_of,
     of_tasks,
     save_settings,
     settings_of,
@@ -82,8 +83,7 @@ def command(task: str) -> Any:
 
             check_report(report)
         columns = {"target": target[0] if len(target) == 1 else target} if target else {}
-        if output and not checkpoints and not settings.ray:
-            checkpoints = output.with_name(f"{output.name}.checkpoints")
+        checkpoints = checkpoints_of(checkpoints, output, settings)
         shared = "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1
         model = estimator_of(task)(
             **columns, settings=settings, progress=True, checkpoints=checkpoints, distributed=shared

@@ -12,6 +12,7 @@ from edgewise.cli.options import (
     OptionalOutput,
     Reading,
     check_outputs,
+    checkpoints_of,
     of_tasks,
     save_settings,
     settings_of,
@@ -44,7 +45,7 @@ def forecast(
         output: Save the model to this file.
         predictions: Write the steps after the series end to this .csv, .parquet or .xlsx file.
         picture: Draw some forecasts and the errors to this .png, .svg or .pdf file.
-        checkpoints: A folder that an interrupted fit goes on from.
+        checkpoints: The folder that an interrupted fit goes on from. By default MODEL.checkpoints.
         config: A TOML file of settings, which flags override.
         save_config: Write the settings that repeat the chosen model exactly to this TOML file.
         json: Print one JSON object instead of text.
@@ -60,6 +61,7 @@ def forecast(
         from edgewise.io.inspection.picture import check_picture
 
         check_picture(picture)
+    checkpoints = checkpoints_of(checkpoints, output, settings)
     model = Forecaster(target=target, settings=settings, progress=True, checkpoints=checkpoints)
     with announcing():
         observed = model.read_to_fit(data, reading, series)

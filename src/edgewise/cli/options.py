@@ -64,6 +64,11 @@ def settings_of(flags: Flags, config: Path | None, **defaults: Any) -> Settings:
     return Settings().replace(**defaults | from_file | given)
 
 
+def checkpoints_of(given: Path | None, output: Path | None, settings: Settings) -> Path | None:
+    """The folder that was given, or else one beside the model. A search on Ray has none."""
+    return given or (output.with_name(f"{output.name}.checkpoints") if output and not settings.ray else None)
+
+
 def show(report: Any, as_json: bool) -> None:
     print(json.dumps(report.to_dict(), indent=2) if as_json else report)
 

@@ -13,6 +13,7 @@ from edgewise.cli.options import (
     OptionalOutput,
     Reading,
     check_outputs,
+    checkpoints_of,
     of_tasks,
     save_settings,
     settings_of,
@@ -55,7 +56,7 @@ def simulate(
         animation: Draw the first run to this .gif file, or its last frame to a .png, .svg or .pdf.
         particles: How many particles the built-in system has. By default 20.
         save_data: Only write the built-in system's trajectories.csv and edges.csv, to this folder.
-        checkpoints: A folder that an interrupted fit goes on from.
+        checkpoints: The folder that an interrupted fit goes on from. By default MODEL.checkpoints.
         config: A TOML file of settings, which flags override.
         save_config: Write the settings that repeat the chosen model exactly to this TOML file.
         json: Print one JSON object instead of text.
@@ -105,6 +106,7 @@ def simulate(
         if model.task != "simulate":
             raise InputError(f"{data} is a {model.task} model. Use it with edgewise predict.")
     else:
+        checkpoints = checkpoints_of(checkpoints, output, settings)
         model = Simulator(settings=settings, progress=True, checkpoints=checkpoints)
         source = _fitted(model, source, reading, json)
     if output:
