@@ -1,5 +1,10 @@
-"""Running each contender in a process of its own, on the same arrays, and showing the ratios."""
+"""Running each contender in a process of its own, on the same arrays, and recording the times.
 
+BENCH_RESULTS names the folder to record in. Without it, a benchmark only prints.
+BENCH_SCALE below 1 shrinks the inputs and the time spent on each, to see that a benchmark works.
+"""
+
+import csv
 import json
 import os
 import resource
@@ -18,6 +23,51 @@ PYTHONS = {
 }
 # glibc then keeps freed pages, which spares a library the cost of touching fresh ones.
 KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+RESULTS, SCALE = os.environ.get("BENCH_RESULTS"), float(os.environ.get("BENCH_SCALE", "1"))
+COLUMNS = "workload", "threads", "target", "contender", "ms", "gb"
+
+
+def record(name, workload, times, target=None, threads=2):
+    """Print a workload's times, and put them in place of its earlier ones in the results file `name`.
+
+    `times` gives the `ms` and perhaps the `gb` of "edgewise" and of each peer's mode, such as "PyG, CSR".
+    """
+    times = {contender: result for contender, result in times.items() if result}
+    each = "; ".join(f"{contender} {figure(result['ms'])}" for contender, result in times.items())
+    verdict = f" {gain(times):.2f}× (target {target or 1}×):" if gain(times) else ""
+    print(f"{workload}, {threads} thread{'s' * (threads > 1)}:{verdict} {each}", flush=True)
+    if RESULTS:
+        path = Path(RESULTS, f"{name}.csv")
+        rows = recorded(path) | {(workload, threads): (target, times)}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(COLUMNS)
+            for key, (goal, results) in rows.items():
+                for contender, result in results.items():
+                    gb = f"{result['gb']:.2f}" if result.get("gb") else ""
+                    writer.writerow([*key, goal and f"{goal:g}", contender, f"{result['ms']:.5g}", gb])
+
+
+def recorded(path):
+    """The target and the times for each workload and thread count of a results file."""
+    rows = {}
+    for line in csv.DictReader(path.read_text("utf-8").splitlines() if path.exists() else ()):
+        target, ms, gb = (float(line[name]) if line[name] else None for name in ("target", "ms", "gb"))
+        _, times = rows.setdefault((line["workload"], int(line["threads"])), (target, {}))
+        times[line["contender"]] = {"ms": ms, "gb": gb}
+    return rows
+
+
+def is_peer(contender):
+    """Whether gains are counted against it. Keeping pages changes the whole process, so it is shown apart."""
+    return not contender.startswith(("edgewise", "floor")) and "pages kept" not in contender
+
+
+def gain(times):
+    """How many times faster edgewise is than the fastest peer, if both were timed."""
+    peers = [result["ms"] for contender, result in times.items() if is_peer(contender)]
+    return min(peers) / times["edgewise"]["ms"] if peers and "edgewise" in times else None
 
 
 def run(library, job, environment=None, **arguments):
