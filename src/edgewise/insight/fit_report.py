@@ -144,7 +144,7 @@ def _clusters(model: Any, graph: Graph) -> list[Section]:
     counts = np.bincount(codes[codes >= 0])
     caption = f"The first {_MOST_CLUSTERS} of {len(counts):,} clusters." * (len(counts) > _MOST_CLUSTERS)
     blocks: list[Block] = [Picture(charts.sizes(counts[:_MOST_CLUSTERS]), caption)]
-    truth = model._labels(graph, required=False)
+    truth = model.labels(graph, required=False)
     if truth is not None and truth.is_not_null().any() and Target.kind_of(truth) == "classes":
         known = labels(truth).is_not_null().to_numpy()
         names, classes = np.unique(labels(truth).drop_nulls().to_numpy(), return_inverse=True)

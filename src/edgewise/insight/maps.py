@@ -25,7 +25,7 @@ def map_of(model: Any, graph: Graph, clusters: pl.Series | None = None) -> list[
     if model.task not in ("edge", "graph") and graph.n_nodes > MOST_NODES:
         return [Section("Map", [f"A map is drawn for graphs of up to {MOST_NODES:,} nodes."])]
     if model.task == "embed":
-        return _section(model.embed(graph), model._labels(graph, required=False), graph, _EMBEDDING)
+        return _section(model.embed(graph), model.labels(graph, required=False), graph, _EMBEDDING)
     if model.task in ("node", "graph"):
         table, members = graph.table(model.task), model.ensemble.members
         name = names.find(model.ensemble.objective.names[0], table.columns)

@@ -31,9 +31,9 @@ _PEERS = 500  # graphs that a column's mean is taken over
 
 
 def node_cases(model: Any, graph: Graph, node: Any, **aim: Any) -> Iterator[Case]:
-    predicted, ((ids,), where) = model._subjects(graph)
+    predicted, (ids,), where = model.subjects(graph)
     at = subjects.sample(np.arange(len(ids))) if node is None else [subjects.find("node", ids, node, where)]
-    task, ensemble, known = model._prepared(graph)
+    task, ensemble, known = model.prepared(graph)
     objective = _Settled(task.objective.heads, task.objective.prior(known))
 
     def run(copies: Copies) -> Tensor:
@@ -53,7 +53,7 @@ def edge_cases(model: Any, graph: Graph, pair: Any, row: int | None, **aim: Any)
         subjects.sample(np.arange(len(rows))) if pair is None and row is None else [_row(graph, pair, row)]
     )
     at = mirrors.originals(graph)[asked] if model.mirrored else np.asarray(asked)
-    task, ensemble, known = model._prepared(graph)
+    task, ensemble, known = model.prepared(graph)
     encoded, rank = task.graph, task.history.rank
 
     def run(row: int, copies: Copies) -> Tensor:
@@ -74,20 +74,22 @@ def edge_cases(model: Any, graph: Graph, pair: Any, row: int | None, **aim: Any)
 
 
 def graph_cases(model: Any, collection: Graph, id: Any, **aim: Any) -> Iterator[Case]:
-    every, ((ids,), _) = model._subjects(collection)
+    every, (ids,), _ = model.subjects(collection)
     filled = every if collection.offsets is None else every[np.diff(collection.offsets) > 0]
-    peers = model._prepared(select(collection, every[:: len(every) // _PEERS + 1]))[0].graph
+    peers = model.encoded(select(collection, every[:: len(every) // _PEERS + 1]))
     for k in subjects.sample(filled).tolist() if id is None else [subjects.find("graph", ids, id)]:
         if k not in filled:
             reasons = molecules.reasons(collection)
             why = "" if reasons is None else reasons[k]
             raise InputError(f"The graph {id!r} has no nodes, so there is nothing to explain. {why}".strip())
         graph = select(collection, k)
-        task, ensemble, known = model._prepared(graph)
+        task, ensemble, known = model.prepared(graph)
 
-        def run(copies: Copies, ensemble: Ensemble = ensemble, known: Tensor = known) -> Tensor:
+        def run(
+            copies: Copies, task: Task = task, ensemble: Ensemble = ensemble, known: Tensor = known
+        ) -> Tensor:
             count = copies.graph.n_graphs
-            local = model._task(copies.graph, ensemble.objective)
+            local = task.on(copies.graph)
             return ensemble.predict(local, np.arange(count), _labels(copies, known, count))
 
         make = _maker(graph, task, ensemble, known, ensemble.predict(task, np.arange(1), known), **aim)
@@ -123,8 +125,8 @@ class _Placed(NodeTask):
     whole: NodeTask
     nodes: np.ndarray
 
-    def _inputs(self, settings: Settings) -> Tensor:
-        return placed(super()._inputs(unplaced(settings)), self.whole._inputs(settings), self.nodes, settings)
+    def inputs(self, settings: Settings) -> Tensor:
+        return placed(super().inputs(unplaced(settings)), self.whole.inputs(settings), self.nodes, settings)
 
 
 def _maker(

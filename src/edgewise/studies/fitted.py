@@ -40,37 +40,21 @@ def task_of(graph: Graph, target: Any) -> str:
     return "graph" if any(find(name, graph.table("graph").columns) for name in names) else "node"
 
 
-class _Watched:
-    """Keeps the first run, with its split, which an estimator lets go of."""
-
-    contest: Contest
-
-    def _keep(self, graph: Graph, contest: Contest, *rest: Any, **more: Any) -> None:
-        self.contest = contest
-        super()._keep(graph, contest, *rest, **more)  # type: ignore[misc]
-
-
-class _Nodes(_Watched, NodePredictor):
-    pass
-
-
-class _Graphs(_Watched, GraphPredictor):
-    pass
-
-
 class Fitted:
     """A recipe, trained on a graph with a repeat's seed and split, and with these settings changed."""
 
     def __init__(self, recipe: Recipe, graph: Graph, repeat: int, **values: Any) -> None:
         if len(graph.splits) > 1:
             graph = graph.replace(splits=[graph.splits[repeat % len(graph.splits)]])
-        make = _Graphs if task_of(graph, recipe.target) == "graph" else _Nodes
+        make = GraphPredictor if task_of(graph, recipe.target) == "graph" else NodePredictor
         settings = recipe.settings.replace(seed=recipe.seed(repeat), **values)
         self.graph, self.estimator = (
             graph,
             make(recipe.target, recipe.layer, settings=settings, progress=False),
         )
-        self.report, self.contest = self.estimator.fit(graph).report, self.estimator.contest
+        runs: list[Contest] = []
+        self.estimator.on_first_run = runs.append
+        self.report, self.contest = self.estimator.fit(graph).report, runs[0]
         if not self.report.test:
             raise InputError(f"{graph.name} has no test rows to score. Give a --split that has some.")
         self.member = self.contest.ensemble.members[0]
@@ -98,11 +82,7 @@ class Fitted:
         """The trained model on a graph with the same nodes, which may have other edges or features."""
         if graph is self.graph:
             return Showing(self, self.contest.task)
-        estimator = self.estimator
-        encoded = (
-            estimator._encoded(graph) if isinstance(estimator, _Graphs) else estimator.schema.apply(graph)
-        )
-        return Showing(self, estimator._task(encoded, self.contest.ensemble.objective))
+        return Showing(self, self.contest.task.on(self.estimator.encoded(graph)))
 
     def bands(self, graph: Graph, of_nodes: np.ndarray, count: int) -> tuple[np.ndarray, list[str]]:
         """Each row's band by a number of its node, or the mean of its graph's, and each band's range.

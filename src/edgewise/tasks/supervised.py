@@ -2,8 +2,8 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ from edgewise.tasks.learned import Learned
 from edgewise.tasks.loop import curves
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.objective import Objective
+from edgewise.tasks.outputs import framed
 from edgewise.tasks.report import Report, Run, standard_errors
 from edgewise.tasks.run import Contest
 from edgewise.tasks.task import Task, labelled_rows
@@ -32,8 +33,29 @@ _STRANGERS = (
 )
 
 
+class Subjects(NamedTuple):
+    """The rows that `predict` writes, with the columns that come before and after their predictions."""
+
+    rows: np.ndarray
+    ids: list[pl.Series]
+    beside: list[pl.Series]
+
+    def take(self, at: np.ndarray) -> "Subjects":
+        ids, beside = ([column.gather(at) for column in part] for part in (self.ids, self.beside))
+        return Subjects(self.rows[at], ids, beside)
+
+
+class Prepared(NamedTuple):
+    """A fitted model on one graph: `ensemble.predict(task, rows, known)` gives its predictions."""
+
+    task: Task
+    ensemble: Ensemble
+    known: Tensor
+
+
 class Supervised(Estimator):
-    """
+    """Code that looks inside a model has `subjects`, `encoded`, `prepared`, `held_out` and `on_first_run`.
+
     Args:
         target: The column to predict, or several. Data with labels of its own needs none. Rows with a blank
             label are the ones to predict.
@@ -44,6 +66,8 @@ class Supervised(Estimator):
     ensemble: Ensemble
     learned: Learned
     split_column: str | None
+    on_first_run: Callable[[Contest], None] | None = None
+    """Is handed the run whose model is kept, with the split and the encoded graph that a fit lets go of."""
 
     def __init__(
         self, target: str | Sequence[str] | None = None, model: str | Layer | None = None, **options: Any
@@ -54,15 +78,11 @@ class Supervised(Estimator):
     def predict(self, graph: Any) -> pl.DataFrame:
         """The user's ids, then `prediction`, then the probability of each class."""
         graph = self.read(graph)
-        return self._table(graph, *self._subjects(graph))
+        return self._table(graph, self.subjects(graph))
 
-    def _table(
-        self, graph: Graph, rows: np.ndarray, ids: tuple[list[pl.Series], list[pl.Series]]
-    ) -> pl.DataFrame:
-        columns = self.ensemble.objective.columns(self._predictions(graph, rows))
-        taken = {column.name for column in columns}
-        first, last = ([c.alias(f"{c.name}_") if c.name in taken else c for c in part] for part in ids)
-        return pl.DataFrame([*first, *columns, *last])
+    def _table(self, graph: Graph, subjects: Subjects) -> pl.DataFrame:
+        columns = self.ensemble.objective.columns(self._predictions(graph, subjects.rows))
+        return framed(subjects.ids, columns, subjects.beside)
 
     def held_out(self, graph: Graph) -> tuple[Tensor, Tensor, int]:
         """The predictions and labels of the rows that `evaluate` scores, and how many it leaves out."""
@@ -104,8 +124,8 @@ class Supervised(Estimator):
         """A text for each row that names it in later data too."""
 
     @abstractmethod
-    def _subjects(self, graph: Graph) -> tuple[np.ndarray, tuple[list[pl.Series], list[pl.Series]]]:
-        """The rows that `predict` writes, and the columns that come before and after their predictions."""
+    def subjects(self, graph: Graph) -> Subjects:
+        """What `predict` writes a row for."""
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         """The ways to split other than at random, and the one to use unasked."""
@@ -159,6 +179,8 @@ class Supervised(Estimator):
             runs.append(contest.run(within(progress, k / len(plan.runs), (k + 1) / len(plan.runs), prefix)))
             if not k:
                 first, y_all = contest, y.where(torch.from_numpy(labelled)[:, None], torch.nan)
+        if self.on_first_run:
+            self.on_first_run(first)
         self._keep(graph, first, y_all, within(progress, 1, 1, "refitting "))
         return self._reported(graph, plan, first, runs, notes)
 
@@ -208,11 +230,11 @@ class Supervised(Estimator):
     def _task(self, encoded: Graph, objective: Objective) -> Task:
         return self.problem(encoded, self.schema, objective, self.layer, self.settings.device)
 
-    def _encoded_for(self, graph: Graph, rows: np.ndarray | None) -> Graph:
+    def encoded(self, graph: Graph, rows: np.ndarray | None = None) -> Graph:
         """The graph as the model takes it, at least where the predictions of these rows look."""
         return self.schema.apply(graph)
 
-    def _prepared(self, graph: Graph, rows: np.ndarray | None = None) -> tuple[Task, Ensemble, Tensor]:
+    def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
         """The encoded graph, the members that can run on it, and the labels that they take in."""
         ensemble, y, keys = self.ensemble, self.learned.y, self._keys(graph)
         inputs = torch.full((len(keys), y.shape[1]), torch.nan)
@@ -222,10 +244,10 @@ class Supervised(Estimator):
             if self.task == "node" and not (at >= 0).any():
                 ensemble = ensemble.without_labels()
                 warnings.warn(_STRANGERS, EdgewiseWarning, stacklevel=4)
-        return self._task(self._encoded_for(graph, rows), ensemble.objective), ensemble, inputs
+        return Prepared(self._task(self.encoded(graph, rows), ensemble.objective), ensemble, inputs)
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
-        task, ensemble, inputs = self._prepared(graph, rows)
+        task, ensemble, inputs = self.prepared(graph, rows)
         with circumstances.logged(self.settings):
             return ensemble.predict(task, rows, inputs)
 

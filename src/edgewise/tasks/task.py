@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -48,6 +48,10 @@ class Task(ABC):
     ) -> None:
         self.graph, self.schema, self.objective = graph, schema, objective
         self.layer, self.device = layer, torch.device(device)
+
+    def on(self, graph: Graph) -> Self:
+        """The same task on another encoded graph."""
+        return type(self)(graph, self.schema, self.objective, self.layer, str(self.device))
 
     @classmethod
     @abstractmethod

@@ -61,7 +61,7 @@ class Clusterer(Unsupervised):
         graph.refuse_negative_weights()
         clusters, ties = self._clusters(graph), Ties.of(graph)
         clusters = np.where(clusters < 0, clusters.max(initial=0) + 1 + np.arange(len(clusters)), clusters)
-        truth = Truth.of(self._labels(graph, required=False))
+        truth = Truth.of(self.labels(graph, required=False))
         run = Run({}, _scores(clusters, ties, truth), {}, _errors(clusters, clusters, ties, truth))
         return Report.of(
             self.task, self.settings.model, next(iter(run.test)), [run], about=_about(graph, clusters)
@@ -97,7 +97,7 @@ class Clusterer(Unsupervised):
                 f"{graph.name} has {graph.n_nodes:,} nodes, too few for {self.settings.clusters} clusters."
             )
         limit = Limit(clock() + 0.8 * seconds_for(self.settings), within(progress, 0, 0.9))
-        truth, encoded, ties = Truth.of(self._labels(graph)), self.schema.apply(graph), Ties.of(graph)
+        truth, encoded, ties = Truth.of(self.labels(graph)), self.schema.apply(graph), Ties.of(graph)
         method, result = self._chosen(encoded, ties, plan, limit)
         clusters, seed = result.numpy(), plan[0].seed
         run = Run({}, _scores(clusters, ties, truth), {}, _errors(clusters, clusters, ties, truth))
@@ -148,8 +148,8 @@ class Clusterer(Unsupervised):
             report.notes.append(f"Only {found:,} of the {self.settings.clusters:,} clusters got any node.")
         return report
 
-    def _labels(self, graph: Graph, required: bool = True) -> pl.Series | None:
-        labels = super()._labels(graph, required)
+    def labels(self, graph: Graph, required: bool = True) -> pl.Series | None:
+        labels = super().labels(graph, required)
         if self.target and required and Truth.of(labels) is None:
             raise InputError(
                 f"NMI needs one class for each node, and {self.target!r} holds none. To keep it out "

@@ -21,14 +21,13 @@ from edgewise.settings import ReadOptions
 from edgewise.tasks import model_file, splits, targets
 from edgewise.tasks.edge import mirrors
 from edgewise.tasks.edge.task import EdgeTask
-from edgewise.tasks.ensemble import Ensemble
 from edgewise.tasks.growth import end_names
 from edgewise.tasks.learned import node_ids, node_keys
 from edgewise.tasks.past import Past, by_name
 from edgewise.tasks.report import Report
 from edgewise.tasks.run import Contest
-from edgewise.tasks.supervised import Supervised
-from edgewise.tasks.task import Task, labelled_rows
+from edgewise.tasks.supervised import Prepared, Subjects, Supervised
+from edgewise.tasks.task import labelled_rows
 
 _STRANGERS = (
     "This graph has none of the nodes that the model learned from. The model drew on the labels of their "
@@ -112,13 +111,13 @@ class EdgePredictor(Supervised):
         count = pl.int_range(pl.len()).over("key")
         return texts.select(key).select(pl.concat_str("key", count, separator="\n")).to_series()
 
-    def _subjects(self, graph: Graph) -> tuple[np.ndarray, tuple[list[pl.Series], list[pl.Series]]]:
+    def subjects(self, graph: Graph) -> Subjects:
         rows, ids = graph.rows, node_ids(graph)
         ends = zip((rows.src, rows.dst), end_names(graph), strict=True)
         first, table = [ids.gather(nodes).alias(name) for nodes, name in ends], graph.table("edge")
         roles = column_roles(graph, "edge")
         last = [c for c in table if roles[c.name] in ("id", "time") and c.name not in end_names(graph)]
-        return np.arange(len(rows)), (first, [_as_days(column) for column in last])
+        return Subjects(np.arange(len(rows)), first, [_as_days(column) for column in last])
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         if (time := graph.rows.time) is None:
@@ -138,7 +137,7 @@ class EdgePredictor(Supervised):
         super()._keep(graph, contest, y, progress)
         self.learned = by_name(self.learned, graph)
 
-    def _prepared(self, graph: Graph, rows: np.ndarray | None = None) -> tuple[Task, Ensemble, Tensor]:
+    def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
         """The rows that the model learned from and that this graph lacks come after its own."""
         graph, learned = self.past.timed_alike(graph), self.learned
         at = learned.find(graph, self._keys(graph))
@@ -150,11 +149,8 @@ class EdgePredictor(Supervised):
         encoded = restored or self.schema.apply(graph)
         task = EdgeTask(encoded, self.schema, self.ensemble.objective, self.layer, self.settings.device)
         task.fitting = False
-        return (
-            task,
-            self.ensemble,
-            learned.y[torch.tensor(at)].where(torch.tensor(at >= 0)[:, None], torch.nan),
-        )
+        known = learned.y[torch.tensor(at)].where(torch.tensor(at >= 0)[:, None], torch.nan)
+        return Prepared(task, self.ensemble, known)
 
     def _state(self) -> tuple[dict[str, Any], model_file.Tensors]:
         description, tensors = super()._state()

@@ -16,6 +16,7 @@ from edgewise.tasks.embed.method import Limit, Method
 from edgewise.tasks.embed.scores import Hidden, probe
 from edgewise.tasks.embed.unsupervised import Unsupervised
 from edgewise.tasks.learned import node_ids
+from edgewise.tasks.outputs import embedding_columns
 from edgewise.tasks.report import Report, Run, Scores, standard_errors
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.search import seconds_for
@@ -46,8 +47,7 @@ class Embedder(Unsupervised):
     def embed(self, graph: Any) -> pl.DataFrame:
         """The user's ids, then `embedding_0`, `embedding_1` and so on."""
         graph = self.read(graph)
-        rows = self._rows(graph).numpy()
-        return self._table(graph, [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)])
+        return self._table(graph, embedding_columns(self._rows(graph)))
 
     def predict(self, graph: Any) -> pl.DataFrame:
         """The same as `embed`."""
@@ -62,7 +62,7 @@ class Embedder(Unsupervised):
     def evaluate(self, graph: Any) -> Report:
         """The scores of a linear model that learns half the labels from the embedding, on the other half."""
         graph = self.read(graph)
-        labels = self._labels(graph)
+        labels = self.labels(graph)
         if labels is None or not (scores := probe(self._rows(graph), labels, self.settings.seed)):
             raise InputError(
                 "A saved embedding is scored on labels, as it has learned the links. Give data with at least "
@@ -103,7 +103,7 @@ class Embedder(Unsupervised):
         rows = method.fit(self.schema.apply(graph), Limit(began + 0.9 * seconds, within(progress, done, 1)))
         if not rows.isfinite().all():
             raise InputError("Training diverged: the embedding is not finite. Try a lower --lr.")
-        labels = self._labels(graph)
+        labels = self.labels(graph)
         run.test.update(probe(rows, labels, seed))
         if blind is not None and (scores := probe(blind, labels, seed)):
             run.baselines.setdefault(NO_GRAPH, {}).update(scores)
@@ -147,7 +147,7 @@ class Embedder(Unsupervised):
             report.notes.append("ROC AUC is that of the cosine, on links that were hidden from a first fit.")
         else:
             report.verdict = "No links were hidden for a test, so nothing shows whether the graph helped."
-        if report.test.keys() - {"roc_auc"} and (labels := self._labels(graph)) is not None:
+        if report.test.keys() - {"roc_auc"} and (labels := self.labels(graph)) is not None:
             report.notes.append(
                 f"A linear model of {labels.name}, on half the labels, gives the other scores."
             )

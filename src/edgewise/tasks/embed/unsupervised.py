@@ -23,6 +23,7 @@ from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned, node_ids, node_keys, whereabouts
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.node.task import own_width
+from edgewise.tasks.outputs import framed
 from edgewise.tasks.report import Report, Run
 from edgewise.tasks.task import CUSTOM
 
@@ -64,7 +65,7 @@ class Unsupervised(Estimator):
     def _reported(self, graph: Graph, result: Tensor, runs: list[Run]) -> Report: ...
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
-        settings, labels, rows = self.settings, self._labels(graph), graph.rows
+        settings, labels, rows = self.settings, self.labels(graph), graph.rows
         if not (rows.src != rows.dst).any():
             raise InputError(
                 f"{graph.name} has no edge between two nodes, so there is nothing to learn from."
@@ -138,7 +139,8 @@ class Unsupervised(Estimator):
             yield method, method.fit(graph, Limit(limit.deadline, progress))
             took = clock() - began
 
-    def _labels(self, graph: Graph, required: bool = True) -> pl.Series | None:
+    def labels(self, graph: Graph, required: bool = True) -> pl.Series | None:
+        """The column that the model is scored against. A graph may lack it unless it is `required`."""
         table = graph.table("node")
         if self.target is None:
             return table[graph.target[0]] if graph.target and graph.level == "node" else None
@@ -152,9 +154,7 @@ class Unsupervised(Estimator):
         return self.learned.y[torch.tensor(at)], at < 0
 
     def _table(self, graph: Graph, columns: list[pl.Series]) -> pl.DataFrame:
-        ids = node_ids(graph)
-        taken = ids.name in {column.name for column in columns}
-        return pl.DataFrame([ids.alias(ids.name + "_" * taken), *columns, *whereabouts(graph)])
+        return framed([node_ids(graph)], columns, whereabouts(graph))
 
     def _state(self) -> tuple[dict[str, Any], model_file.Tensors]:
         description = {"settings": self.method.settings.to_dict(), "target": self.target}

@@ -14,15 +14,14 @@ from edgewise.io.tables.roles import feature_kinds
 from edgewise.progress import Progress
 from edgewise.sampling.prefetch import prefetched
 from edgewise.tasks import splits
-from edgewise.tasks.ensemble import Ensemble
 from edgewise.tasks.graphs import colours, molecules
 from edgewise.tasks.graphs.network import GraphNetwork
 from edgewise.tasks.graphs.task import GraphTask
 from edgewise.tasks.networks import NETWORK_SETTINGS
+from edgewise.tasks.outputs import embedding_columns, framed
 from edgewise.tasks.report import Report
 from edgewise.tasks.run import Contest
-from edgewise.tasks.supervised import Supervised
-from edgewise.tasks.task import Task
+from edgewise.tasks.supervised import Prepared, Subjects, Supervised
 
 _OF_RULES = {"wl": ("order",), "trees": ("order", "epochs"), "constant": ()}
 _OF_NETWORKS = ("readout", "batch_size", "patience", "monitor")
@@ -54,7 +53,7 @@ class GraphPredictor(Supervised):
     def embed(self, graph: Any) -> pl.DataFrame:
         """Each graph's id and its row after the readout. Of a blend, the heaviest network gives it."""
         graph = self.read(graph)
-        task, ensemble, _ = self._prepared(graph)
+        task, ensemble, _ = self.prepared(graph)
         member = next((each for each in ensemble.members if isinstance(each.models[0], GraphNetwork)), None)
         if member is None:
             raise InputError(f"This model ({ensemble.describe()}) has no hidden layer. Fit with --model gin.")
@@ -65,9 +64,7 @@ class GraphPredictor(Supervised):
             hidden = torch.cat(
                 [net.embed(batch.x, batch.edges) for batch in prefetched(batches, task.device)]
             )
-        rows = hidden.cpu().numpy()
-        columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
-        return _blanked(pl.DataFrame([graph_ids(graph), *columns]), graph)
+        return _blanked(framed([graph_ids(graph)], embedding_columns(hidden)), graph)
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         self._refuse_idle_settings()
@@ -104,11 +101,11 @@ class GraphPredictor(Supervised):
 
     def _keys(self, graph: Graph) -> pl.Series:
         """A hash of each graph, and how many equal ones come before it."""
-        hashes = pl.DataFrame({"hash": colours.fingerprints(self._encoded(graph))})
+        hashes = pl.DataFrame({"hash": colours.fingerprints(self.encoded(graph))})
         return hashes.select(pl.format("{} {}", "hash", pl.int_range(pl.len()).over("hash"))).to_series()
 
-    def _subjects(self, graph: Graph) -> tuple[np.ndarray, tuple[list[pl.Series], list[pl.Series]]]:
-        return np.arange(graph.n_graphs), ([graph_ids(graph)], [])
+    def subjects(self, graph: Graph) -> Subjects:
+        return Subjects(np.arange(graph.n_graphs), [graph_ids(graph)], [])
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         return {"scaffold": lambda: molecules.scaffold_ranks(graph)}, None
@@ -121,11 +118,12 @@ class GraphPredictor(Supervised):
         kept = pl.Series(~molecules.repeats(graph)) & (True if reasons is None else reasons.is_null())
         return table if kept.all() else table.select(pl.when(kept).then(pl.all()).name.keep())
 
-    def _prepared(self, graph: Graph, rows: np.ndarray | None = None) -> tuple[Task, Ensemble, Tensor]:
+    def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
         unknown_labels = torch.full((graph.n_graphs, self.learned.y.shape[1]), torch.nan)
-        return self._task(self._encoded(graph), self.ensemble.objective), self.ensemble, unknown_labels
+        task = self._task(self.encoded(graph), self.ensemble.objective)
+        return Prepared(task, self.ensemble, unknown_labels)
 
-    def _encoded(self, graph: Graph) -> Graph:
+    def encoded(self, graph: Graph, rows: np.ndarray | None = None) -> Graph:
         """One graph alone is a collection of one."""
         graph = graph.replace(offsets=[0, graph.n_nodes]) if graph.offsets is None else graph
         return self.schema.apply(self._with_graph_features(graph))

@@ -12,7 +12,8 @@ from edgewise.io.tables.ids import examples, keys
 from edgewise.tasks import circumstances, layerwise, splits
 from edgewise.tasks.learned import node_ids, node_keys, node_types, positions, whereabouts
 from edgewise.tasks.node.task import FEW, NodeTask
-from edgewise.tasks.supervised import Supervised
+from edgewise.tasks.outputs import embedding_columns, framed
+from edgewise.tasks.supervised import Subjects, Supervised
 from edgewise.tasks.task import Rule
 
 
@@ -39,17 +40,15 @@ class NodePredictor(Supervised):
                 neighbourhood is computed.
         """
         graph = self.read(graph)
-        rows, ids = self._subjects(graph)
-        if only is None:
-            return self._table(graph, rows, ids)
-        at = _chosen(only, ids[0][0], graph.name)
-        first, last = ([column.gather(at) for column in part] for part in ids)
-        return self._table(graph, rows[at], (first, last))
+        subjects = self.subjects(graph)
+        if only is not None:
+            subjects = subjects.take(_chosen(only, subjects.ids[0], graph.name))
+        return self._table(graph, subjects)
 
     def embed(self, graph: Any) -> pl.DataFrame:
         """Each node's id and its row of the last hidden layer. Of a blend, the heaviest network gives it."""
         graph = self.read(graph)
-        task, ensemble, known = self._prepared(graph)
+        task, ensemble, known = self.prepared(graph)
         member = next((each for each in ensemble.members if not isinstance(each.models[0], Rule)), None)
         if member is None:
             raise InputError(
@@ -57,11 +56,10 @@ class NodePredictor(Supervised):
             )
         assert isinstance(task, NodeTask)
         with torch.no_grad(), circumstances.logged(self.settings):
-            rows = task.embed(member.models[0], member.settings, known).cpu().numpy()
-        columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.T)]
-        return pl.DataFrame([node_ids(graph), *columns, *whereabouts(graph)])
+            rows = task.embed(member.models[0], member.settings, known)
+        return framed([node_ids(graph)], embedding_columns(rows), whereabouts(graph))
 
-    def _encoded_for(self, graph: Graph, rows: np.ndarray | None) -> Graph:
+    def encoded(self, graph: Graph, rows: np.ndarray | None = None) -> Graph:
         graph, nodes = self.schema.with_edges(graph), None
         models: list[Any] = [member.models[0] for member in self.ensemble.members]
         reaches = [m.settings.order or 0 if isinstance(m, Rule) else m.reach for m in models]
@@ -74,13 +72,13 @@ class NodePredictor(Supervised):
     def _keys(self, graph: Graph) -> pl.Series:
         return node_keys(graph)
 
-    def _subjects(self, graph: Graph) -> tuple[np.ndarray, tuple[list[pl.Series], list[pl.Series]]]:
+    def subjects(self, graph: Graph) -> Subjects:
         """Every node of the types that had labels."""
-        rows = np.arange(graph.n_nodes)
-        if len(graph.types) > 1:
-            labelled = self.learned.keys.str.splitn("\n", 2).struct[0].unique()
-            rows = rows[node_types(graph).is_in(labelled.to_list()).to_numpy()]
-        return rows, ([node_ids(graph).gather(rows)], [column.gather(rows) for column in whereabouts(graph)])
+        every = Subjects(np.arange(graph.n_nodes), [node_ids(graph)], whereabouts(graph))
+        if len(graph.types) < 2:
+            return every
+        labelled = self.learned.keys.str.splitn("\n", 2).struct[0].unique()
+        return every.take(np.flatnonzero(node_types(graph).is_in(labelled.to_list())))
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
         def first_seen() -> np.ndarray:

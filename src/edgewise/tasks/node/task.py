@@ -51,7 +51,7 @@ class NodeTask(Task):
             if self.validates_roughly(settings)
             else cache(lambda: self._whole(net, settings, rows, known))
         )
-        graph = self.graph.with_features(self._inputs(settings))
+        graph = self.graph.with_features(self.inputs(settings))
         return Sampled(net, graph, settings, rows, self.device, exact and (lambda: exact()()))
 
     def completed(self, settings: Settings) -> Settings:
@@ -174,7 +174,8 @@ class NodeTask(Task):
         assert x is not None
         return first_columns(x, own_width(self.schema)) if blind and self.schema.structural else x
 
-    def _inputs(self, settings: Settings) -> Tensor:
+    def inputs(self, settings: Settings) -> Tensor:
+        """The rows that a network takes in, on the CPU."""
         key = (blind := _blind(settings, self.schema)), settings.positional, settings.positional_dim
         if key not in self._memo:
             self._memo[key] = networks.inputs(self.graph.with_features(self._features(blind)), settings)
@@ -182,7 +183,7 @@ class NodeTask(Task):
 
     def _placed(self, settings: Settings) -> Tensor:
         """The inputs on the device."""
-        if (x := self._inputs(settings)).device == self.device:
+        if (x := self.inputs(settings)).device == self.device:
             return x
         if (key := id(x)) not in self._memo:
             self._memo[key] = x, x.to(self.device)
@@ -190,7 +191,7 @@ class NodeTask(Task):
 
     def _told(self, settings: Settings, known: Tensor) -> Tensor:
         """The inputs, with the known labels if the model takes them."""
-        x = self._inputs(settings)
+        x = self.inputs(settings)
         return self._label_inputs(x, known, None, x).x if settings.label_inputs else x
 
     def _field(self, rows: np.ndarray, hops: int | None) -> tuple[Tensor | None, Any]:
