@@ -15,6 +15,7 @@ from edgewise.errors import InputError
 from edgewise.graph.edge_table import EdgeTable
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import as_features, check_offsets, check_rows
+from edgewise.wording import count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -144,13 +145,13 @@ class Graph:
         )
 
     def __repr__(self) -> str:
-        parts = [f"{self.n_nodes:,} nodes", f"{len(self.structure):,} edge rows"]
+        parts = [count(self.n_nodes, "node"), count(len(self.structure), "edge row")]
         if self.offsets is not None:
-            parts.insert(0, f"{self.n_graphs:,} graphs")
+            parts.insert(0, count(self.n_graphs, "graph"))
         if self.x is not None:
-            parts.append(f"{self.x.shape[1]:,} features")
+            parts.append(count(self.x.shape[1], "feature"))
         if self.columns is not None:
-            parts.append(f"{self.columns.width:,} columns")
+            parts.append(count(self.columns.width, "column"))
         return f"Graph({self.name!r}: {', '.join(parts)})"
 
     def _repr_html_(self) -> str:

@@ -11,10 +11,10 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.insight.sketch import Sketch
-from edgewise.io.tables.table import count
 from edgewise.io.write import check_output, write_table
 from edgewise.studies.page import Page, Picture, Section, Table
 from edgewise.tasks.report import aligned
+from edgewise.wording import count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

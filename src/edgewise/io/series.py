@@ -18,9 +18,10 @@ from edgewise.io.formats.guards import parsing
 from edgewise.io.formats.parts import node_ids, read_text
 from edgewise.io.tables import ids, names, numbers
 from edgewise.io.tables.sources import load
-from edgewise.io.tables.table import Findings, Table, count
+from edgewise.io.tables.table import Findings, Table
 from edgewise.io.timeline import Timeline, is_time_word, resembles_times, time_column
 from edgewise.settings import ReadOptions
+from edgewise.wording import count
 
 _BYTES_PER_READING = 60  # at the peak of a fit
 _FEW_CLASHES = 0.01  # such as the hour that comes twice when the clocks go back

@@ -16,9 +16,10 @@ from edgewise.io.formats.parts import node_ids
 from edgewise.io.series import SPELLING, as_numbers, numbered, without_ignored
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.sources import load
-from edgewise.io.tables.table import Findings, Table, count
+from edgewise.io.tables.table import Findings, Table
 from edgewise.io.timeline import Timeline, time_column
 from edgewise.settings import ReadOptions
+from edgewise.wording import count
 
 # The likeliest names come first.
 _RUNS = ("run", "episode", "simulation", "sim", "trial", "experiment", "scene", "graph", "trajectory", "traj")

@@ -17,6 +17,7 @@ from edgewise.sparse.gathered import product
 from edgewise.sparse.gradients import maximum, sddmm, spmm
 from edgewise.sparse.pattern import Matrix, Pattern, Runs, finest, remembered
 from edgewise.sparse.rectified import Terms, rectified_scores, rectified_sum
+from edgewise.wording import count
 
 REDUCTIONS = ("sum", "mean", "max", "min")
 
@@ -210,7 +211,7 @@ class Edges:
         """The edge features, which must have so many columns."""
         got = 0 if self.features is None else self.features.shape[1]
         if self.features is None or got != width:
-            raise InputError(f"The layer expected {width:,} edge features, got {got:,}.")
+            raise InputError(f"The layer expected {count(width, 'edge feature')}, got {got:,}.")
         return self.features
 
     def reduce(self, messages: Tensor, how: str = "sum") -> Tensor:

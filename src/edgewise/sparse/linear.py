@@ -19,6 +19,7 @@ from edgewise.sparse.gradients import (
     spmm_transposed,
 )
 from edgewise.sparse.pattern import Matrix
+from edgewise.wording import count
 
 _TALL = 256  # rows, below which calling torch costs less
 
@@ -62,7 +63,7 @@ def check_width(x: Tensor, width: int) -> None:
     if not isinstance(x, Tensor) or x.ndim != 2:
         raise InputError("Features must be a tensor with a row for each node and a column for each feature.")
     if x.shape[1] != width:
-        raise InputError(f"The layer expected {width:,} features, got {x.shape[1]:,}.")
+        raise InputError(f"The layer expected {count(width, 'feature')}, got {x.shape[1]:,}.")
 
 
 def _sparse(X: Matrix, weight: Tensor, onto: Tensor | None) -> Tensor:

@@ -10,10 +10,11 @@ from edgewise.graph import Graph, statistics
 from edgewise.studies import figures
 from edgewise.studies.fitted import ONE_RUN, Fitted, task_of
 from edgewise.studies.intervals import Estimate, Metric, means
-from edgewise.studies.lab import MOST_PANELS, Lab, doubts, grid, named, plural, table_of
+from edgewise.studies.lab import MOST_PANELS, Lab, doubts, grid, named, table_of
 from edgewise.studies.page import Section
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Study, about, by_data
+from edgewise.wording import count
 
 DEPTHS = (1, 2, 3, 4, 8, 16)
 _PLAIN = {"residual": "none", "jumping": "none", "virtual_node": False}
@@ -104,7 +105,7 @@ class _Depths:
     def study(self) -> Study:
         method = (
             f"Test {self.metric.title} of {self.model} at each number of layers: the mean of "
-            f"{plural(self.scores.shape[-1], 'repeat')}. ± and the bands are 95% intervals over the "
+            f"{count(self.scores.shape[-1], 'repeat')}. ± and the bands are 95% intervals over the "
             "repeats. The labelled rows are halved by core number into tree-like and dense neighbourhoods."
         )
         score, smoothing = (
@@ -136,7 +137,7 @@ class _Depths:
             name: [[stack, *map(shown, values)] for stack, values in zip(self.stacks, of_data, strict=True)]
             for name, of_data in zip(self.names, means(self.values[column]), strict=True)
         }
-        return by_data(["stack", *(plural(each, "layer") for each in self.depths)], rows)
+        return by_data(["stack", *(count(each, "layer") for each in self.depths)], rows)
 
     def _pick(self, validation: np.ndarray) -> int:
         """The position of the best mean validation score."""
@@ -148,8 +149,8 @@ class _Depths:
             metric.gain(self.scores[k]),
             [self._pick(each) for each in self.values["validation"][k]],
         )
-        best, deepest = picks[0], plural(depths[-1], "layer")
-        text = f"validation picks {plural(depths[best], 'layer')} for the {first} stack, whose test "
+        best, deepest = picks[0], count(depths[-1], "layer")
+        text = f"validation picks {count(depths[best], 'layer')} for the {first} stack, whose test "
         text += f"{metric.title} is then {metric.shown(self.scores[k, 0, best].mean())}."
         if best < len(depths) - 1:
             text += (

@@ -9,10 +9,11 @@ import numpy as np
 from edgewise.errors import InputError
 from edgewise.studies import figures
 from edgewise.studies.intervals import Estimate, Metric, means
-from edgewise.studies.lab import doubts, grid, plural, table_of
+from edgewise.studies.lab import doubts, grid, table_of
 from edgewise.studies.page import Section, Table
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Finding, Study, by_data, text_table
+from edgewise.wording import count
 
 _RESAMPLES, _SHOWN, _ACROSS = 1000, 10, 3
 
@@ -115,7 +116,7 @@ class Designed:
         method = (
             f"Test {self.metric.title} of {'each model' if 'model' in self.space else self.model} in "
             + (f"{self.count:,} of the {self.possible:,}" if drawn else f"all {self.count:,}")
-            + f" designs, with {plural(self.repeats, 'repeat')} of each. A value's mean has the other "
+            + f" designs, with {count(self.repeats, 'repeat')} of each. A value's mean has the other "
             "settings spread evenly, by least squares. ± is a 95% interval over the "
             + ("designs." if drawn else "repeats.")
         )
@@ -127,7 +128,7 @@ class Designed:
             findings += [Finding(name, *each) for each in part.findings()]
             if lost := self.count - len(part.parameters):
                 text = (
-                    f"{plural(lost, 'design')} diverged. The effects leave that out, and ± is over the rest."
+                    f"{count(lost, 'design')} diverged. The effects leave that out, and ± is over the rest."
                 )
                 findings.append(Finding(name, text, True))
             summary[name] = part.summary()

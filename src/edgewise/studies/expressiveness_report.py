@@ -9,10 +9,11 @@ import polars as pl
 from edgewise.graph import Graph, select, statistics
 from edgewise.settings import Settings
 from edgewise.studies import figures
-from edgewise.studies.lab import plural, table_of
+from edgewise.studies.lab import table_of
 from edgewise.studies.page import Picture, Section
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Finding, Study, text_table
+from edgewise.wording import count
 
 WL = "1-WL"
 _EXAMPLES, _MOST_DRAWN = 4, 60
@@ -62,9 +63,9 @@ class Verdicts:
 
     def findings(self) -> Iterator[tuple[str, bool]]:
         """Each with whether it is a main one."""
-        text = f"1-WL cannot tell apart {self.rows[WL]['alike']:,} of {plural(self.pairs, 'pair')}"
+        text = f"1-WL cannot tell apart {self.rows[WL]['alike']:,} of {count(self.pairs, 'pair')}"
         copies = self.whole.n_graphs - self.graph.n_graphs
-        text += f", leaving out {plural(copies, 'graph')} that an earlier one equals" * bool(copies)
+        text += f", leaving out {count(copies, 'graph')} that an earlier one equals" * bool(copies)
         steady = {k: row for k, row in self.rows.items() if k != WL and k not in self.unsteady}
         equal = [k for k, row in steady.items() if not row["short_of_wl"] and not row["beyond_wl"]]
         if equal:
@@ -134,7 +135,7 @@ def expressed(verdicts: Mapping[str, Verdicts], settings: Settings, repeats: int
     labels = list(next(iter(verdicts.values())).rows)
     method = (
         "Pairs of different graphs that get the same output, to within rounding, from an untrained model of "
-        f"{plural(settings.layers or 1, 'layer')} of width {settings.hidden} with a {settings.readout} "
+        f"{count(settings.layers or 1, 'layer')} of width {settings.hidden} with a {settings.readout} "
         f"readout, in every draw of its weights ({repeats:,}). Nodes without features start alike."
     )
     summary = [["all pairs", *(f"{each.pairs:,}" for each in verdicts.values())]]
@@ -177,7 +178,7 @@ def _figure(verdicts: Mapping[str, Verdicts], labels: Sequence[str]) -> Any:
         lengths = np.maximum(np.log1p(counts), np.log1p(each.pairs) / 60)  # a stub shows the colour of 0
         bars = axes.barh(range(len(labels)), lengths, 0.68, color=colors)
         axes.bar_label(bars, list(map(_count, rows)), padding=3, fontsize=9)
-        figures.dress(axes, f"{figures.short(name, 26)}\n{plural(each.pairs, 'pair')}")
+        figures.dress(axes, f"{figures.short(name, 26)}\n{count(each.pairs, 'pair')}")
         axes.set(xlim=(0, 1.3 * np.log1p(each.pairs)), xticks=[], ylim=(len(labels) - 0.4, -0.6))
         axes.set_yticks(range(len(labels)), [figures.short(label, 24) for label in labels])
         axes.grid(False)

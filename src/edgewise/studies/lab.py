@@ -168,7 +168,3 @@ def doubts(rows: Sequence[runner.Row], by_repeats: bool = True) -> list[Finding]
     if by_repeats and not any(row["repeat"] for row in rows):
         found.insert(0, Finding("", "One repeat cannot tell an effect from chance. Give more repeats.", True))
     return list(dict.fromkeys(found))
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -9,11 +9,12 @@ from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, perturbation, statistics
 from edgewise.io.tables.roles import feature_kinds
 from edgewise.studies.fitted import ONE_RUN, Fitted, Recipe, task_of
-from edgewise.studies.lab import MOST_PANELS, MOST_TRAININGS, Lab, named, plural
+from edgewise.studies.lab import MOST_PANELS, MOST_TRAININGS, Lab, named
 from edgewise.studies.perturbation_report import BANDS, CHANGES, Perturbed
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Study
 from edgewise.tasks import splits, targets
+from edgewise.wording import count
 
 LEVELS = tuple(range(-100, 101, 10))
 
@@ -58,7 +59,7 @@ def perturb(
             pairs = statistics.simple_pairs(graph.rows).shape[1]
             if not round(least * pairs / 100):
                 raise InputError(
-                    f"{graph.name} has {plural(pairs, 'edge')} between different nodes, so a change of "
+                    f"{graph.name} has {count(pairs, 'edge')} between different nodes, so a change of "
                     f"{least:g}% is none. Give larger percentages, or a graph with more edges."
                 )
     batches = [levels] if test_only else [[level] for level in levels]

@@ -7,9 +7,10 @@ import numpy as np
 
 from edgewise.studies import figures
 from edgewise.studies.intervals import Estimate, Metric, means
-from edgewise.studies.lab import doubts, grid, plural, table_of
+from edgewise.studies.lab import doubts, grid, table_of
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Study, about, text_table
+from edgewise.wording import count
 
 
 class Change(NamedTuple):
@@ -82,7 +83,7 @@ class Perturbed:
         when = "on the unchanged graph and tested" if self.test_only else "from scratch"
         method = (
             f"Test {self.metric.title} of {self.model}, trained {when} after {self.words.done} at random: "
-            f"the mean of {plural(self.scores.shape[2], 'repeat')}. ± is a 95% interval over the repeats."
+            f"the mean of {count(self.scores.shape[2], 'repeat')}. ± is a 95% interval over the repeats."
         )
         findings = [each for k, name in enumerate(self.names) for each in about(name, self._findings(k))]
         return Study(

@@ -10,11 +10,12 @@ from edgewise.graph import generators, perturbation
 from edgewise.studies import figures
 from edgewise.studies.fitted import Fitted
 from edgewise.studies.intervals import Estimate, Metric
-from edgewise.studies.lab import Lab, doubts, grid, named, plural, table_of
+from edgewise.studies.lab import Lab, doubts, grid, named, table_of
 from edgewise.studies.likeness import likeness
 from edgewise.studies.perturbation import levels_of
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Finding, Study, text_table
+from edgewise.wording import count
 
 BASE: Row = {
     "features": 32,
@@ -100,7 +101,7 @@ def factors(
     method = (
         f"Points of test accuracy that {lab.model} loses when it is trained after edges were removed or "
         f"added, on block models{f' that resemble {like}' * bool(like)}: the mean over "
-        f"{plural(repeats, 'graph')} of each kind. ± is a 95% interval over the graphs. The base graph has "
+        f"{count(repeats, 'graph')} of each kind. ± is a 95% interval over the graphs. The base graph has "
         f"{', '.join(f'{name}={value:g}' for name, value in usual.items())}."
     )
     return lab.saved(_Factors(results, usual, space, levels).study(method))

@@ -39,7 +39,7 @@ def test_tu_with_interleaved_graphs_and_one_way_arcs(write):
         ({"T_A.txt": "1, 2\n2, 3\n"}, "Row 2 of T_A.txt joins two different graphs"),
         ({"T_A.txt": "1, 2\n0, 1\n"}, "Row 2 of T_A.txt has 0"),
         ({"T_A.txt": "1 2\n"}, "T_A.txt"),
-        ({"T_node_labels.txt": "0\n"}, "T_node_labels.txt has 1 rows where 5"),
+        ({"T_node_labels.txt": "0\n"}, "T_node_labels.txt has 1 row where 5"),
     ],
 )
 def test_a_damaged_tu_set(write, change, message):

@@ -15,6 +15,7 @@ from edgewise.io.formats import suffix
 from edgewise.io.formats.guards import read_bytes
 from edgewise.io.formats.parts import features, positions, read_text
 from edgewise.settings import ReadOptions
+from edgewise.wording import count
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
@@ -49,7 +50,7 @@ def convert(mesh: Any, options: ReadOptions) -> Graph:
     corners = positions(faces, len(at), "its faces", width=3).T
     sides = corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
     rows = joined(at, distinct(sides[sides[:, 0] != sides[:, 1]], len(at)))
-    return Graph(rows, features(at), notes=(f"The edges are the sides of {len(faces):,} triangles.",))
+    return Graph(rows, features(at), notes=(f"The edges are the sides of {count(len(faces), 'triangle')}.",))
 
 
 def _geometry_of_obj(text: str) -> bytes:
@@ -74,7 +75,7 @@ def _geometry_of_obj(text: str) -> bytes:
 
 def _check_ply(data: bytes) -> None:
     header = data.partition(b"end_header")[0]
-    for name, count in re.findall(rb"element\s+(\S+)\s+(\S+)", header):
-        if not 0 <= int(count) <= len(data):
+    for name, claimed in re.findall(rb"element\s+(\S+)\s+(\S+)", header):
+        if not 0 <= int(claimed) <= len(data):
             what = name.decode("latin1")
-            raise InputError(f"It claims {int(count):,} of {what} in {len(data):,} bytes. Is it cut short?")
+            raise InputError(f"It claims {int(claimed):,} of {what} in {len(data):,} bytes. Is it cut short?")

@@ -16,8 +16,9 @@ from edgewise.io import formats
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.sources import load, located
 from edgewise.io.tables.summary import summarised
-from edgewise.io.tables.table import Findings, Table, count
+from edgewise.io.tables.table import Findings, Table
 from edgewise.settings import ReadOptions
+from edgewise.wording import count
 
 REASON = "invalid"
 GLANCE = 2**16

@@ -14,6 +14,7 @@ from edgewise.io.encoding.scaling import Scaler
 from edgewise.memory import roomy
 from edgewise.sparse.checks import as_features, csr_tensor
 from edgewise.sparse.features import densified, take_rows
+from edgewise.wording import count
 
 BAG_WIDTH, BAG_DENSITY, BAG_RANGE = 50, 0.4, 1000
 
@@ -31,7 +32,7 @@ class DenseMatrix:
         return torch.from_numpy(self.scaler(_array(x)))
 
     def describe(self) -> str:
-        return f"{self.scaler.inputs:,} numbers"
+        return count(self.scaler.inputs, "number")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class SparseMatrix:
         return csr_tensor(starts, columns, entries, (x.shape[0], self.width))
 
     def describe(self) -> str:
-        return f"{self.width:,} sparse numbers" + (", each row summing to 1" if self.rows else "")
+        return count(self.width, "sparse number") + (", each row summing to 1" if self.rows else "")
 
 
 def fit_matrix(x: Tensor, scaling: str) -> DenseMatrix | SparseMatrix:

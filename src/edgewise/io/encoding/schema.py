@@ -19,12 +19,12 @@ from edgewise.io.encoding.matrices import DenseMatrix, SparseMatrix, filled, fit
 from edgewise.io.encoding.scaling import Scaler
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.roles import READING, feature_kinds
-from edgewise.io.tables.table import count
 from edgewise.io.tables.values import as_kind
 from edgewise.memory import roomy
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import densified, take_rows
+from edgewise.wording import count
 
 SCALINGS = ("auto", "rows", "standard", "none")
 DENSE_WIDTH = 256

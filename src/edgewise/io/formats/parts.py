@@ -15,6 +15,7 @@ from edgewise.graph import Graph, Split
 from edgewise.io.formats.guards import check_cells, parsing, read_bytes
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features, check_index, check_offsets, csr_tensor
+from edgewise.wording import count
 
 
 def read_text(path: Path, options: ReadOptions) -> str:
@@ -68,7 +69,7 @@ def numbers(path: Path, name: str, rows: int | None = None, decimals: Any = pl.F
                 data, has_header=False, schema=schema, quote_char=None, missing_columns="insert"
             )
     if rows is not None and len(table) != rows:
-        raise InputError(f"{path} has {len(table):,} rows where {rows:,} are needed. Is it cut short?")
+        raise InputError(f"{path} has {count(len(table), 'row')} where {rows:,} are needed. Is it cut short?")
     return table.fill_nan(None)
 
 
@@ -81,7 +82,7 @@ def positions(values: Any, n: int, what: str, first: int = 0, width: int = 1) ->
     """Numbers that count `n` things from `first`, as positions from 0: a row for each of `width` columns."""
     at = np.asarray(values)
     if at.size != len(at) * width:
-        raise InputError(f"Each row of {what} must have {width} number{'s' * (width > 1)}.")
+        raise InputError(f"Each row of {what} must have {count(width, 'number')}.")
     at = at.ravel()
     if len(bad := np.flatnonzero(~((at >= first) & (at < n + first) & (np.floor(at) == at)))):
         raise InputError(

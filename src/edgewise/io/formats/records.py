@@ -12,6 +12,7 @@ from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.formats.guards import check_cells
 from edgewise.settings import ReadOptions
+from edgewise.wording import count
 
 Attributes = Mapping[Any, Any]
 
@@ -69,7 +70,9 @@ class Records:
         self.nodes.update(unlisted)
         if not (listed and unlisted):
             return []
-        return [f"Edges name {len(unlisted):,} unlisted nodes, such as {example!r}. They have no attributes."]
+        return [
+            f"Edges name {count(len(unlisted), 'unlisted node')} without attributes, such as {example!r}."
+        ]
 
 
 def with_reverses(rows: EdgeTable, which: np.ndarray) -> EdgeTable:

@@ -19,6 +19,7 @@ from edgewise.files import replacing
 from edgewise.graph import EdgeTable, Graph, statistics
 from edgewise.io.inspection.report import Inspection
 from edgewise.io.tables.kinds import labels
+from edgewise.wording import count
 
 MAX_NODES = 400
 MAX_GRAPHS = 9
@@ -35,7 +36,9 @@ def draw(report: Inspection) -> Figure:
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure((12, 6.5), layout="constrained")
         axes = figure.subplot_mosaic([["graph", "degrees"], ["graph", "labels"]], width_ratios=[3, 2])
-        figure.suptitle(f"{report.name[:60]}: {report.nodes:,} nodes, {report.edges:,} edges", weight="bold")
+        figure.suptitle(
+            f"{report.name[:60]}: {count(report.nodes, 'node')}, {count(report.edges, 'edge')}", weight="bold"
+        )
         _drawing(axes["graph"], report, degrees)
         _degrees(axes["degrees"], degrees)
         _labels(axes["labels"], report, pairs)

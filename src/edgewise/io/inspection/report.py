@@ -11,6 +11,7 @@ import numpy as np
 from edgewise.graph import Graph
 from edgewise.io.inspection.problems import listed
 from edgewise.io.inspection.targets import TargetSummary
+from edgewise.wording import count
 
 WIDTH = 100
 MAX_LINES = 60  # of one section; `to_dict` has them all
@@ -150,7 +151,7 @@ class Inspection:
             "self-loops": f"{self.self_loops:,}",
             "duplicates": f"{self.duplicates:,}",
             "features": f"{self.features:,}",
-            "components": f"{self.components:,}; the largest has {self.largest_component:,} nodes",
+            "components": f"{self.components:,}; the largest has {count(self.largest_component, 'node')}",
             "isolated": f"{self.isolated:,}",
             "degree": f"{degrees.min:,} to {degrees.max:,}; {middle}",
             "by degree": _counted(degrees.histogram, 32),
@@ -160,8 +161,8 @@ class Inspection:
 
 
 def _labels(target: TargetSummary) -> list[tuple[str, str]]:
-    sort = {"number": "a number", "classes": f"{len(target.classes):,} classes"}
-    what = sort.get(target.kind, f"any of {len(target.classes):,} labels")
+    sort = {"number": "a number", "classes": count(len(target.classes), "class")}
+    what = sort.get(target.kind, f"any of {count(len(target.classes), 'label')}")
     rows = [
         ("target", f"{target.name}: {what}, on {target.labelled:,} {target.level}s; {target.blank:,} blank")
     ]

@@ -10,6 +10,7 @@ from edgewise.io.formats.direction import fold
 from edgewise.io.formats.parts import node_ids
 from edgewise.io.formats.records import given_ids
 from edgewise.io.interop.arcs import arcs
+from edgewise.wording import count
 
 
 def from_scipy(
@@ -42,7 +43,8 @@ def from_scipy(
         return Graph(rows, x, ids=given_ids(ids), directed=directed)
     if bipartite is False:
         raise InputError(
-            f"A matrix of {height:,} rows and {width:,} columns can only join two types of node."
+            f"A matrix of {count(height, 'row')} and {count(width, 'column')} can only join two types "
+            "of node."
         )
     return Graph(
         EdgeTable(src, dst.astype(np.int64) + height, height + width, weight),

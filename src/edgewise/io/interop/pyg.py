@@ -15,6 +15,7 @@ from edgewise.io.formats.parts import masked_splits, named_columns, node_ids
 from edgewise.io.formats.records import column, given_ids
 from edgewise.io.interop.arcs import arcs
 from edgewise.sparse.features import take_rows
+from edgewise.wording import count
 
 MASKS = ("train_mask", "val_mask", "test_mask")
 OWN = {"x", "y", "node_id", "batch", "ptr", "columns", "num_nodes", "edge_index", *MASKS}
@@ -49,7 +50,9 @@ def from_pyg(data: Any, *, directed: bool | None = None) -> Graph:
         elif len(labels) == n:
             columns = columns.with_columns(labels)
         else:
-            raise InputError(f"y has {len(labels):,} rows: not one for each node, nor one for each graph.")
+            raise InputError(
+                f"y has {count(len(labels), 'row')}: not one for each node, nor one for each graph."
+            )
         fields["target"] = tuple(labels.columns)
     if MASKS[0] in given:
         masks = [given.get(name, torch.zeros_like(given[MASKS[0]])) for name in MASKS]

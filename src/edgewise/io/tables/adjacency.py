@@ -12,6 +12,7 @@ from edgewise.errors import InputError
 from edgewise.io.tables import ids, names, numbers
 from edgewise.io.tables.table import Table
 from edgewise.io.tables.values import Typist, as_kind
+from edgewise.wording import count
 
 NEIGHBOURS = {"neighbors", "neighbours", "adjacency", "friends", "links", "references", "connections"}
 MAX_CHOICES = 100
@@ -134,14 +135,14 @@ def _from_matrix(table: Table, named: pl.Series | None) -> Table | None:
         return None
     matrix = pl.DataFrame(columns).cast(pl.Float64).fill_null(0).to_numpy()
     if len(matrix) != len(nodes):
-        return _refuse(table, f"it has {len(matrix):,} rows and {len(nodes):,} columns", forced)
+        return _refuse(table, f"it has {count(len(matrix), 'row')} and {count(len(nodes), 'column')}", forced)
     plain = len(set(matrix.diagonal())) == 1 and (
         len(matrix) > 3 or (len(matrix) == 3 and (matrix == matrix.T).all())
     )
     evident = (labelled and table.headed) or len(matrix) >= SURELY_A_MATRIX or (plain and not labelled)
     if not forced and (not evident or (labelled and not table.headed)):
         return None
-    table.note(f"read as an adjacency matrix of {len(nodes):,} nodes.")
+    table.note(f"read as an adjacency matrix of {count(len(nodes), 'node')}.")
     if options.directed is None and not np.allclose(matrix, matrix.T, equal_nan=True):
         table.note("the matrix is not symmetric; --directed keeps the two directions apart.")
     return _from_entries(table, matrix, nodes, nodes, ~(matrix.any(0) | matrix.any(1)))

@@ -11,10 +11,11 @@ from edgewise.io.tables.features import aligned, load_features
 from edgewise.io.tables.nodes import Keyed, check_known, id_column, joined, one_below_another, with_first_row
 from edgewise.io.tables.sources import load
 from edgewise.io.tables.summary import summarised
-from edgewise.io.tables.table import Findings, count
+from edgewise.io.tables.table import Findings
 from edgewise.io.tables.values import as_kind
 from edgewise.settings import ReadOptions
 from edgewise.settings.reading import named_sources
+from edgewise.wording import count
 
 
 def attach_nodes(graph: Graph, options: ReadOptions) -> Graph:

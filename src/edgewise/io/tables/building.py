@@ -22,10 +22,11 @@ from edgewise.io.tables.nodes import Keyed
 from edgewise.io.tables.numbering import End, Nodes, number_nodes
 from edgewise.io.tables.sources import load, located
 from edgewise.io.tables.summary import summarised
-from edgewise.io.tables.table import Findings, Table, count
+from edgewise.io.tables.table import Findings, Table
 from edgewise.io.tables.values import NO_ID
 from edgewise.settings import ReadOptions
 from edgewise.settings.reading import named_sources
+from edgewise.wording import count
 
 
 @dataclass(eq=False)

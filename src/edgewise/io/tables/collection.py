@@ -11,9 +11,10 @@ from edgewise.graph import Graph
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.nodes import Keyed, check_known, id_column
 from edgewise.io.tables.sources import load
-from edgewise.io.tables.table import Findings, Table, count
+from edgewise.io.tables.table import Findings, Table
 from edgewise.settings import ReadOptions
 from edgewise.sparse.features import take_rows
+from edgewise.wording import count
 
 
 def graph_column(table: Table) -> str | None:

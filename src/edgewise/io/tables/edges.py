@@ -10,7 +10,8 @@ from edgewise.errors import InputError
 from edgewise.graph.parts import by_parts, spans
 from edgewise.io.tables import names, spilling
 from edgewise.io.tables.kinds import labels
-from edgewise.io.tables.table import Table, count
+from edgewise.io.tables.table import Table
+from edgewise.wording import count
 
 MAX_KINDS = 5000
 MAX_GUESSED_KINDS = 50

@@ -17,10 +17,11 @@ from edgewise.graph.parts import by_parts
 from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.tables import arrays, delimited, ids, names
 from edgewise.io.tables.sources import load, located
-from edgewise.io.tables.table import Findings, count
+from edgewise.io.tables.table import Findings
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features, csr_tensor
 from edgewise.sparse.features import stack_rows, take_rows
+from edgewise.wording import count
 
 
 class Features(NamedTuple):
@@ -70,8 +71,9 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
             )
         if not by_number and not in_order:
             raise InputError(
-                f"{title} has {rows:,} rows without ids, and the graph has {n:,} nodes. Give a node table "
-                "with a row for each in the same order, number the nodes from 0, or add an id column."
+                f"{title} has {count(rows, 'row')} without ids, and the graph has {count(n, 'node')}. "
+                "Give a node table with a row for each in the same order, number the nodes from 0, or add "
+                "an id column."
             )
         places = (
             (numbers - first).to_numpy() if by_number else np.where(np.arange(n) < listed, np.arange(n), -1)
@@ -85,7 +87,7 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
     lacking = int((places < 0).sum())
     if lacking > n / 2:
         raise InputError(
-            f"{lacking:,} of the {n:,} nodes are not in {title}. The graph has "
+            f"{lacking:,} of the {count(n, 'node')} are not in {title}. The graph has "
             f"{ids.examples(keys.filter(places < 0))}, and the features have "
             f"{ids.examples(own) if own is not None else 'fewer rows'}. Spell the ids alike."
         )

@@ -9,8 +9,9 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.io.tables import names, numbers
 from edgewise.io.tables.delimited import COMMENT
-from edgewise.io.tables.table import Table, count
+from edgewise.io.tables.table import Table
 from edgewise.io.tables.values import BLANKS, PADDING
+from edgewise.wording import count
 
 PREAMBLE_ROWS = 30
 HEAD_ROWS = 300

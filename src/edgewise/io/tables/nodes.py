@@ -8,7 +8,8 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.io.tables import ids, names, spilling
-from edgewise.io.tables.table import Table, count
+from edgewise.io.tables.table import Table
+from edgewise.wording import count
 
 MAX_CANDIDATES = 50
 

@@ -9,7 +9,8 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.io.tables import ids
 from edgewise.io.tables.nodes import Keyed, check_known, gathered, joined, one_below_another
-from edgewise.io.tables.table import Findings, count
+from edgewise.io.tables.table import Findings
+from edgewise.wording import count
 
 
 class End(NamedTuple):

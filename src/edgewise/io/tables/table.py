@@ -13,6 +13,7 @@ from edgewise.graph.parts import spans
 from edgewise.io.tables import names, spilling
 from edgewise.io.tables.values import Typist
 from edgewise.settings import ReadOptions
+from edgewise.wording import count
 
 MAX_COLUMNS = 50_000
 
@@ -137,10 +138,6 @@ class Table:
                     f"{self.rows[infinite[0]]}. Infinities count as blanks."
                 )
         return columns
-
-
-def count(n: int, thing: str) -> str:
-    return f"{n:,} {thing}{'' if n == 1 else 's'}"
 
 
 def check_width(width: int) -> None:

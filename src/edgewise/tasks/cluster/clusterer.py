@@ -7,7 +7,6 @@ from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.tables.table import count
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
 from edgewise.tasks.circumstances import clock
@@ -20,6 +19,7 @@ from edgewise.tasks.embed.unsupervised import Unsupervised
 from edgewise.tasks.report import Report, Run, Scores, standard_errors
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.search import seconds_for
+from edgewise.wording import count
 
 SHUFFLED = "shuffled edges"
 _COMPONENTS = 32  # of the features, on which candidates are compared
@@ -94,7 +94,8 @@ class Clusterer(Unsupervised):
     def _run(self, graph: Graph, plan: list[Settings], progress: Progress) -> tuple[Method, Tensor, Run]:
         if (self.settings.clusters or 0) > graph.n_nodes:
             raise InputError(
-                f"{graph.name} has {graph.n_nodes:,} nodes, too few for {self.settings.clusters} clusters."
+                f"{graph.name} has {count(graph.n_nodes, 'node')}, "
+                f"too few for {self.settings.clusters} clusters."
             )
         limit = Limit(clock() + 0.8 * seconds_for(self.settings), within(progress, 0, 0.9))
         truth, encoded, ties = Truth.of(self.labels(graph)), self.schema.apply(graph), Ties.of(graph)

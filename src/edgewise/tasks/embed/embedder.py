@@ -20,6 +20,7 @@ from edgewise.tasks.outputs import embedding_columns
 from edgewise.tasks.report import Report, Run, Scores, standard_errors
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.search import seconds_for
+from edgewise.wording import count
 
 SHARES = "85/5/10"
 
@@ -141,7 +142,7 @@ class Embedder(Unsupervised):
         return Smoothed(Settings(order=0, seed=seed), self.schema).fit(self.schema.apply(graph), Limit())
 
     def _reported(self, graph: Graph, result: Tensor, runs: list[Run]) -> Report:
-        about = f"{graph.name}: {result.shape[1]:,} numbers for each of {len(result):,} nodes"
+        about = f"{graph.name}: {count(result.shape[1], 'number')} for each of {count(len(result), 'node')}"
         report = Report.of(self.task, self.settings.model, "roc_auc", runs, about=about)
         if "roc_auc" in report.test:
             report.notes.append("ROC AUC is that of the cosine, on links that were hidden from a first fit.")
@@ -152,7 +153,7 @@ class Embedder(Unsupervised):
                 f"A linear model of {labels.name}, on half the labels, gives the other scores."
             )
         if result.shape[1] < (self.settings.dimensions or 0):
-            report.notes.append(f"The features have only {result.shape[1]:,} dimensions to give.")
+            report.notes.append(f"The features have only {count(result.shape[1], 'dimension')} to give.")
         if not self.method.inductive:
             report.notes.append("This embedding is a lookup table: it cannot score a new node.")
         return report

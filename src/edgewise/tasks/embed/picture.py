@@ -15,6 +15,7 @@ from edgewise.io.encoding import Target, known
 from edgewise.io.inspection.picture import BLUE, COLORS, GREY, check_picture, save
 from edgewise.io.tables import names
 from edgewise.io.tables.kinds import labels as as_text
+from edgewise.wording import count
 
 MOST_POINTS, MOST_NAMES = 3000, 80
 
@@ -59,7 +60,7 @@ def chart(embedding: pl.DataFrame, labels: pl.Series | None, name: str, most: in
                 axes.annotate(str(text)[:20], place, (5, 3), textcoords="offset points", size=7, color="0.3")
         some = f"{len(shown):,} of " * (len(shown) < len(rows))
         axes.set_title(
-            f"{name[:50]}: {some}{len(rows):,} rows of {rows.shape[1]:,} numbers, by t-SNE", loc="left"
+            f"{name[:50]}: {some}{len(rows):,} rows of {count(rows.shape[1], 'number')}, by t-SNE", loc="left"
         )
         axes.set_aspect("equal", "datalim")
         axes.set_axis_off()

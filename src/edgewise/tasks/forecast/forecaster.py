@@ -14,7 +14,6 @@ from edgewise.io import read
 from edgewise.io.series import SPELLING, Series, given_options, read_series
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.roles import READING
-from edgewise.io.tables.table import count
 from edgewise.io.timeline import Timeline
 from edgewise.progress import Progress, within
 from edgewise.settings import ReadOptions, Settings
@@ -30,6 +29,7 @@ from edgewise.tasks.forecast.windows import Scales, Shape, Windows, cycles_of
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.report import Report
 from edgewise.tasks.task import CUSTOM
+from edgewise.wording import count
 
 MOST_STEPS, MOST_HALVINGS = 1000, 8
 
@@ -142,8 +142,8 @@ class Forecaster(Estimator):
         for name in "season", "lookback":
             if (steps := getattr(settings, name) or 0) >= cuts[0]:
                 raise InputError(
-                    f"A {name} of {steps:,} steps is no shorter than the {cuts[0]:,} that {series.title} has "
-                    f"for training. Give longer series, or a shorter --{name}."
+                    f"A {name} of {count(steps, 'step')} is no shorter than the {cuts[0]:,} that "
+                    f"{series.title} has for training. Give longer series, or a shorter --{name}."
                 )
         season = settings.season or find_season(past)
         season = None if season == 1 else season

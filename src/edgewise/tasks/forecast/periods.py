@@ -9,6 +9,7 @@ from edgewise.settings import Settings
 from edgewise.tasks.forecast.run import Origins
 from edgewise.tasks.forecast.windows import Windows
 from edgewise.tasks.splits import Shares, parse_shares
+from edgewise.wording import count
 
 SHARES = 0.7, 0.1, 0.2
 _FEWEST_WINDOWS, _RUN = 4, 4
@@ -29,8 +30,8 @@ def cuts(length: int, horizon: int, settings: Settings, title: str) -> tuple[int
     first = second - max(round(length * validation), horizon * (validation > 0))
     if first < horizon + _FEWEST_WINDOWS:
         raise InputError(
-            f"{title} has {length:,} steps, too few to learn, choose and score a forecast of {horizon:,}. "
-            "Give longer series, or a shorter --horizon."
+            f"{title} has {count(length, 'step')}, too few to learn, choose and score a forecast of "
+            f"{horizon:,}. Give longer series, or a shorter --horizon."
         )
     if not validation:
         raise InputError("A forecaster is chosen on validation steps. Give them a share, as in 70/10/20.")

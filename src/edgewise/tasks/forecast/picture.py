@@ -13,9 +13,9 @@ from torch import nn
 
 from edgewise.io.inspection.picture import COLORS, check_picture, save
 from edgewise.io.series import Series
-from edgewise.io.tables.table import count
 from edgewise.tasks.forecast.errors import Errors
 from edgewise.tasks.forecast.run import Problem
+from edgewise.wording import count
 
 STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 STYLE |= {"axes.titlesize": 10, "axes.titlelocation": "left", "font.size": 9}

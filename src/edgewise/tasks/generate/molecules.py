@@ -28,6 +28,7 @@ from edgewise.tasks.generate.domain import (
 from edgewise.tasks.generate.sampler import Valence
 from edgewise.tasks.generate.typed import MOST_TYPES, Array, TypedGraphs
 from edgewise.tasks.report import Scores
+from edgewise.wording import count
 
 UNTRAINED, HELD_OUT = "untrained", "held-out molecules"
 SAMPLES = 1000
@@ -155,7 +156,7 @@ class Molecules(Domain):
             if len(traits[name])
         }
         verdict = (
-            f"The rates are of {len(outlines):,} samples, with no repair and no fragment dropped.\n"
+            f"The rates are of {count(len(outlines), 'sample')}, with no repair and no fragment dropped.\n"
             "The valence mask alone makes them valid, so judge by the rate without it, and by the distances."
         )
         return Marks("validity", test, baselines, properties, verdict)

@@ -18,6 +18,7 @@ from edgewise.tasks.generate.domain import Traits
 from edgewise.tasks.generate.plain import RANDOM
 from edgewise.tasks.generate.report import title
 from edgewise.tasks.generate.typed import Array, TypedGraphs
+from edgewise.wording import count
 
 ROWS, COLUMNS = 2, 4
 _ELEMENTS = {"N": "#2050d0", "O": "#d02020", "S": "#b08000", "P": "#d06000"}
@@ -34,7 +35,7 @@ def draw(
     with rc_context({"text.parse_math": False}):
         figure = Figure((12, 9 if molecules else 8), layout="constrained")
         above, below = np.asarray(figure.subfigures(2, height_ratios=[5, 4 if molecules else 2.8]))
-        above.suptitle(f"The first {shown} of {samples.n_graphs:,} samples", weight="bold")
+        above.suptitle(f"The first {shown} of {count(samples.n_graphs, 'sample')}", weight="bold")
         cells = above.subplots(ROWS, COLUMNS).ravel()
         for axes in cells:
             axes.set_aspect("equal", "datalim")

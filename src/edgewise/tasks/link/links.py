@@ -10,6 +10,7 @@ from edgewise.graph import Graph, Split
 from edgewise.graph.edge_table import run_starts
 from edgewise.settings import Settings
 from edgewise.tasks import splits
+from edgewise.wording import count
 
 Ends = tuple[np.ndarray, np.ndarray]
 SHARES, FEWEST = (0.85, 0.05, 0.10), 5
@@ -108,7 +109,9 @@ class Links:
     def plan(self, settings: Settings) -> splits.Plan:
         """Splits of the pairs. A pair goes where its earliest row says."""
         if len(self) < max(FEWEST, (settings.folds or 0) + 1):
-            raise InputError(f"{self.graph.name} links only {len(self)} pairs, which is too few to split.")
+            raise InputError(
+                f"{self.graph.name} links only {count(len(self), 'pair')}, which is too few to split."
+            )
         graph, column, timed = self.graph, self.relation.column, self.relation.timed
         every, table = np.arange(len(self)), pl.DataFrame()
         if timed:

@@ -31,6 +31,7 @@ from edgewise.tasks.link.trial import Line
 from edgewise.tasks.link.view import Scene, View
 from edgewise.tasks.past import Past
 from edgewise.tasks.report import Report, Run
+from edgewise.wording import count
 
 TOP = 10
 
@@ -99,7 +100,7 @@ class LinkPredictor(Estimator):
         exam, held_out, learned = self.exam(graph := self.read(graph))
         with circumstances.logged(self.settings):
             result = exam.result(self.ensemble)
-        about = f"{graph.name}: {held_out:,} links and as many non-links"
+        about = f"{graph.name}: {count(held_out, 'link')} and as many non-links"
         about += f", given the {learned:,} that the model learned from" * bool(learned)
         run = Run({}, result.scores, {}, exam.errors(result))
         details: dict[str, Any] = {"about": about, "rows": {"test": held_out}, "notes": exam.notes()}

@@ -17,6 +17,7 @@ from edgewise.files import replacing
 from edgewise.graph import geometry
 from edgewise.io.inspection.picture import BLUE, check_picture, save
 from edgewise.tasks.simulate.scenes import Scene
+from edgewise.wording import count
 
 MOST_FRAMES, MOST_EDGES = 120, 20_000
 _TRAIL = 25  # steps
@@ -97,7 +98,7 @@ def _stage(
         squares = np.square(track[:, step] - truth[:, step]).sum(1) if 0 < step <= known else np.zeros(0)
         squares = squares[~np.isnan(squares)]
         error = f", RMSE {squares.mean() ** 0.5:.2g}" if len(squares) else ""
-        title.set_text(f"{len(track):,} particles, step {step:,} of {track.shape[1] - 1:,}{error}")
+        title.set_text(f"{count(len(track), 'particle')}, step {step:,} of {track.shape[1] - 1:,}{error}")
 
     return show
 

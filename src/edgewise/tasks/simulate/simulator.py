@@ -11,7 +11,6 @@ from edgewise.graph import geometry
 from edgewise.graph.fingerprint import fingerprint
 from edgewise.io.encoding import saved
 from edgewise.io.series import SPELLING, given_options
-from edgewise.io.tables.table import count
 from edgewise.io.timeline import Timeline
 from edgewise.io.trajectories import Trajectories, read_trajectories
 from edgewise.progress import Progress, showing, within
@@ -26,6 +25,7 @@ from edgewise.tasks.simulate.network import Dynamics, Sizes
 from edgewise.tasks.simulate.run import CONSTANT, MODEL, Exam, Problem, contest, network
 from edgewise.tasks.simulate.scenes import Encoding, Moment, Scene, World
 from edgewise.tasks.simulate.system import MOST_ROWS, Springs
+from edgewise.wording import count
 
 STEPS, MOST_LOOKBACK = 50, 100
 _NOISE = 0.003  # of the usual acceleration

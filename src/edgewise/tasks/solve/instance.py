@@ -14,6 +14,7 @@ from edgewise.sparse import Edges
 from edgewise.tasks.learned import node_ids
 from edgewise.tasks.solve.problem import Problem
 from edgewise.tasks.solve.state import State, as_matrix
+from edgewise.wording import count
 
 MOST_NODES, MOST_ROWS = 1_000_000, 10_000_000
 MOST_NODES_ONE_BY_ONE = 5_000
@@ -24,8 +25,8 @@ def start(graph: Graph, problem: Problem, node_weight: str | None) -> State:
     rows, most = graph.rows, MOST_NODES_ONE_BY_ONE if problem.reach is None else MOST_NODES
     if not 0 < graph.n_nodes <= most or len(rows) > MOST_ROWS:
         raise InputError(
-            f"{graph.name} has {graph.n_nodes:,} nodes and {len(rows):,} edge rows, and {problem.name} "
-            f"takes from 1 to {most:,} nodes and up to {MOST_ROWS:,} rows."
+            f"{graph.name} has {count(graph.n_nodes, 'node')} and {count(len(rows), 'edge row')}, and "
+            f"{problem.name} takes from 1 to {most:,} nodes and up to {MOST_ROWS:,} rows."
             + " Give the problem a `reach` to choose many nodes at once."
             * (problem.reach is None)
         )

@@ -14,6 +14,7 @@ from edgewise.tasks.learned import node_ids
 from edgewise.tasks.solve.practice import piece
 from edgewise.tasks.solve.solution import Solution
 from edgewise.tasks.solve.state import as_matrix
+from edgewise.wording import count
 
 MOST_NODES, MOST_NAMES = 200, 80
 _ORANGE = "#e69f00"
@@ -61,7 +62,7 @@ def _graph(axes: Any, solution: Solution, mask: np.ndarray) -> None:
         for text, place in zip(node_ids(solution.graph).gather(nodes), at, strict=True):
             axes.annotate(str(text)[:16], place, (6, 5), textcoords="offset points", size=7, color="0.2")
     if len(nodes) < n:
-        axes.set_title(f"A piece of {len(nodes):,} nodes", size=10)
+        axes.set_title(f"A piece of {count(len(nodes), 'node')}", size=10)
     axes.legend(
         loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, markerscale=(60 / size) ** 0.5
     )

@@ -16,6 +16,7 @@ from edgewise.tasks.learned import node_ids, whereabouts
 from edgewise.tasks.report import Report
 from edgewise.tasks.solve.problem import Problem
 from edgewise.tasks.solve.state import State
+from edgewise.wording import count
 
 ANSWERS = ("best", "policy", "greedy", "optimum")
 
@@ -54,7 +55,8 @@ class Solution:
     def __post_init__(self) -> None:
         scores = {name: {"size": size} for name, size in self.sizes.items()}
         pairs = int((self.state.edges.src <= self.state.edges.dst).sum())
-        about = f"{self.problem.name} of {self.graph.name}: {self.graph.n_nodes:,} nodes, {pairs:,} edges"
+        size = f"{count(self.graph.n_nodes, 'node')}, {count(pairs, 'edge')}"
+        about = f"{self.problem.name} of {self.graph.name}: {size}"
         report = SizeReport("solve", "policy", "size", {}, scores.pop("policy"), scores, about=about)
         report.verdict = self._verdict()
         object.__setattr__(self, "report", report)
