@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # its parts load on first use
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from edgewise.errors import InputError
-from edgewise.graph.eigen import lowest
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import check_count, check_rows
 
@@ -48,6 +47,8 @@ def spectrum(
 
     Without `trivial`, the lowest of each connected component is left out: it marks only that component.
     """
+    from edgewise.graph.eigen import lowest
+
     n = edges.n_dst
     m = n if m is None else min(check_count("The number of eigenvectors", m), n)
     (values,), vectors = lowest(laplacian_matrix(edges, normalized), np.zeros(n, int), 1, m, int(not trivial))
@@ -57,12 +58,14 @@ def spectrum(
 
 def largest_eigenvalues(edges: Edges) -> Tensor:
     """`λ_max` of the normalised Laplacian of each graph of a batch, or 0 for a graph without nodes."""
-    mirrored = 2 * sparse.eye_array(edges.n_dst, format="csr") - laplacian_matrix(edges)
+    from edgewise.graph.eigen import lowest
+
+    mirrored = 2 * scipy.sparse.eye_array(edges.n_dst, format="csr") - laplacian_matrix(edges)
     values, _ = lowest(mirrored, *owners(edges), 1)
     return torch.from_numpy(np.nan_to_num(2 - values[:, 0]))
 
 
-def adjacency_matrix(edges: Edges) -> sparse.csr_array:
+def adjacency_matrix(edges: Edges) -> "scipy.sparse.csr_array":
     """`(A + Aᵀ) / 2`, for SciPy."""
     edges.refuse_block("A spectrum")
     edges.refuse_negative_weights()
@@ -71,18 +74,18 @@ def adjacency_matrix(edges: Edges) -> sparse.csr_array:
     if weight.requires_grad:
         raise InputError("Eigenvectors pass no gradient to learned edge weights. Use a polynomial filter.")
     ends = edges.dst.numpy(), edges.src.numpy()
-    half = sparse.csr_array((weight.double().numpy() / 2, ends), (edges.n_dst, edges.n_src))
+    half = scipy.sparse.csr_array((weight.double().numpy() / 2, ends), (edges.n_dst, edges.n_src))
     return half + half.T
 
 
-def laplacian_matrix(edges: Edges, normalized: bool = True) -> sparse.csr_array:
+def laplacian_matrix(edges: Edges, normalized: bool = True) -> "scipy.sparse.csr_array":
     """The Laplacian of `adjacency_matrix`."""
     A = adjacency_matrix(edges)
     degree = A.sum(1)
     if not normalized:
-        return sparse.csr_array(sparse.diags_array(degree, shape=A.shape) - A)
+        return scipy.sparse.csr_array(scipy.sparse.diags_array(degree, shape=A.shape) - A)
     scale = np.where(degree > 0, degree, np.inf) ** -0.5
-    return sparse.csr_array(sparse.eye_array(len(degree)) - A * scale[:, None] * scale)
+    return scipy.sparse.csr_array(scipy.sparse.eye_array(len(degree)) - A * scale[:, None] * scale)
 
 
 def owners(edges: Edges) -> tuple[np.ndarray, int]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from edgewise.errors import InputError
 from edgewise.graph.edge_table import EdgeTable
@@ -33,6 +32,8 @@ def line_graph(graph: Graph) -> Graph:
     Two rows are joined if they share an end or, in a directed graph or one built on `Edges`, if one ends
     where the other starts. A weight becomes the last feature. A collection's rows are grouped by graph.
     """
+    from scipy import sparse
+
     rows, offsets = graph.rows, None
     if graph.offsets is not None:
         owner = np.searchsorted(graph.offsets, rows.dst, side="right") - 1

@@ -2,11 +2,9 @@
 
 import numpy as np
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from edgewise.errors import InputError
-from edgewise.graph.eigen import lowest
 from edgewise.graph.fourier import adjacency_matrix, laplacian_matrix, owners
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import check_count
@@ -21,6 +19,8 @@ def laplacian_positions(edges: Edges, dim: int) -> Tensor:
     Each has a mean square of 1, and the sign that makes its cubes sum above zero. Where the graph's own
     symmetry leaves the sign open, or an eigenvalue repeats, the choice depends on the nodes' order.
     """
+    from edgewise.graph.eigen import lowest
+
     graphs = edges.to("cpu").pooling()
     _, vectors = lowest(laplacian_matrix(edges), *owners(edges), check_count("dim", dim), skip=1)
     U = torch.from_numpy(vectors)
@@ -30,6 +30,8 @@ def laplacian_positions(edges: Edges, dim: int) -> Tensor:
 
 def walk_positions(edges: Edges, dim: int) -> Tensor:
     """The chance that a random walk is back at its start after 1 to `dim` steps (Dwivedi et al., 2022)."""
+    from scipy.sparse.csgraph import connected_components
+
     n, out = edges.n_dst, torch.zeros(edges.n_dst, check_count("dim", dim), device=edges.device)
     # Walks in different components never meet, so a column carries one from each.
     _, component = connected_components(adjacency_matrix(edges), directed=False)

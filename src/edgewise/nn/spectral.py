@@ -2,7 +2,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
 from edgewise.errors import InputError
@@ -83,6 +82,8 @@ def _sizes(edges: Edges) -> Tensor:
 
 @remembered
 def _basis(edges: Edges, m: int, dtype: torch.dtype) -> _Basis:
+    from scipy.sparse.csgraph import connected_components
+
     A = adjacency_matrix(edges)
     count, component = connected_components(A, directed=False)
     degree = np.where(A.sum(1) > 0, A.sum(1), 1)
