@@ -9,7 +9,6 @@ The peers have environments of their own:
         pyg-lib pytorch_cluster pytorch_geometric
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -22,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import edgewise as ew
 from harness import run, table
+from workloads import DATA
 
 JOB = {"p": 1.0, "q": 1.0, "dimensions": 128, "walks": 10, "length": 80, "window": 10}
 # Each library's contender and modes. With p = q = 1, PecanPy's first-order mode is its fastest.
@@ -45,7 +45,7 @@ def micro_f1(rows, labels, splits=3):
 
 
 def rows(names, folder):
-    graph = ew.read(Path(os.environ["EDGEWISE_DATA"], "asu/BlogCatalog3"))
+    graph = ew.read(Path(DATA, "asu/BlogCatalog3"))
     labels, pattern = (
         MultiLabelBinarizer().fit_transform(graph.columns["groups"].to_list()),
         graph.edges.pattern,

@@ -5,7 +5,6 @@ python benchmarks/generation.py [NAME ...]    # only these of: small, large, eso
 The MoleculeNet tables are read from the folder EDGEWISE_DATA, and each picture is written to NAME.png.
 """
 
-import os
 import sys
 import time
 from pathlib import Path
@@ -14,6 +13,7 @@ import networkx as nx
 import numpy as np
 
 import edgewise as ew
+from workloads import DATA
 
 # The range of nodes and the density within a community, after You et al. (2018).
 COMMUNITIES = {"small": (12, 20, 0.7), "large": (60, 160, 0.3)}
@@ -34,9 +34,7 @@ def two_communities(fewest, most, density, random):
 
 def collection(name):
     if name in MOLECULES:
-        return ew.read(
-            Path(os.environ["EDGEWISE_DATA"], "moleculenet", name, MOLECULES[name]), skip_invalid=True
-        )
+        return ew.read(Path(DATA, "moleculenet", name, MOLECULES[name]), skip_invalid=True)
     random = np.random.default_rng(1)
     return ew.read([two_communities(*COMMUNITIES[name], random) for _ in range(GRAPHS)]).replace(name=name)
 

@@ -14,7 +14,7 @@ import sys
 import time
 from pathlib import Path
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).absolute().parent
 DGL_PYTHON = os.environ.get("DGL_PYTHON", str(HERE.parent / ".peers/dgl/bin/python"))
 # The other contenders that have an environment of their own.
 PYTHONS = {
@@ -70,15 +70,23 @@ def gain(times):
     return min(peers) / times["edgewise"]["ms"] if peers and "edgewise" in times else None
 
 
-def run(library, job, environment=None, **arguments):
-    """What `contenders/in_<library>.py` reports for one job, or None if it cannot run."""
+def launching(library, environment=None):
+    """The command and the variables that start `contenders/in_<library>.py`, if its Python is installed."""
     python = DGL_PYTHON if library.startswith("dgl") else PYTHONS.get(library, sys.executable)
-    if not Path(python).exists():
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(HERE)]))
+    variables = os.environ | {"DGLBACKEND": "pytorch", "PYTHONPATH": path} | (environment or {})
+    command = [python, "-W", "ignore", "-m", f"contenders.in_{library}"]
+    return (command, variables) if Path(python).exists() else None
+
+
+def run(library, job, environment=None, **arguments):
+    """What a contender reports for one job, in a fresh process, or None if it cannot run."""
+    if not (launch := launching(library, environment)):
         print(f"  {library}: not installed", file=sys.stderr)
         return None
-    command = [python, "-W", "ignore", "-m", f"contenders.in_{library}", job, json.dumps(arguments)]
-    variables = os.environ | {"DGLBACKEND": "pytorch"} | (environment or {})
-    done = subprocess.run(command, cwd=HERE, env=variables, capture_output=True, text=True, check=False)
+    command, variables = launch
+    command += [job, json.dumps(arguments)]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     if done.returncode:
         print(
             f"  {library} {arguments.get('mode', '')} failed: {done.stderr.strip()[-300:]}", file=sys.stderr
@@ -90,18 +98,18 @@ def run(library, job, environment=None, **arguments):
 def serve(jobs):
     """In a contender's process: do the job on the command line, and report it with the peak memory."""
     result = jobs[sys.argv[1]](**json.loads(sys.argv[2]))
-    print(json.dumps(result | {"gb": _peak_bytes() / 1e9}))
+    print(json.dumps(result | {"gb": peak_bytes() / 1e9}))
 
 
-def _peak_bytes():
+def peak_bytes():
     status = Path("/proc/self/status")
     if status.exists():  # `ru_maxrss` would start from the parent's peak there
         return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def timed(step, seconds=2.0):
-    """The median time of `step`, over at least two calls and `seconds`, after warming up."""
+def timed(step, seconds=2.0, at_least=2, warm=True):
+    """The median time of `step`, over `at_least` so many calls and `seconds`."""
 
     def repeat(at_least, seconds):
         times = []
@@ -111,9 +119,19 @@ def timed(step, seconds=2.0):
             times.append(time.perf_counter() - start)
         return times
 
-    if repeat(1, 0)[0] < 5:
+    if warm and repeat(1, 0)[0] < 5:
         repeat(1, seconds / 4)
-    return {"ms": 1e3 * statistics.median(repeat(2, seconds))}
+    return {"ms": 1e3 * statistics.median(repeat(at_least, seconds))}
+
+
+def matches(words, name):
+    """Whether a row's name holds every word. `gcn,gat` is either of the two."""
+    own = name.lower().replace(",", " ").split()
+    return all(any(choice in own for choice in word.split(",")) for word in " ".join(words).lower().split())
+
+
+def scaled(size, least=1):
+    return max(round(size * SCALE), least)
 
 
 def table(header, rows):

@@ -1,26 +1,22 @@
-"""Link prediction: accuracy on Cora and MovieLens, and an epoch of a graph autoencoder beside PyG.
+"""Link prediction: accuracy on Cora and MovieLens.
 
 python benchmarks/links.py [WORD ...] [--runs N] [--trials N]    # only the rows whose name holds every word
 """
 
 import argparse
-import os
-import sys
-from pathlib import Path
 
 import numpy as np
 
 import edgewise as ew
-from harness import figure, run, table
-from workloads import saved
+from harness import table
+from workloads import DATA
 
-RATINGS = Path(os.environ.get("EDGEWISE_DATA", "."), "movielens/ml-latest-small/ratings.csv")
+RATINGS = DATA / "movielens/ml-latest-small/ratings.csv"
 ACCURACY = {  # the data, the split, the metric, and each model's target
     "cora 85/5/10": ("cora", None, "roc_auc", {"gae": "90", "vgae": "90", "auto": "94"}),
     "cora 70/10/20": ("cora", "70/10/20", "hits@100", {"auto": "87"}),
     "movielens by time": (RATINGS, None, "recall@20", {"auto": "both baselines"}),
 }
-PYG_MODES = ["edge list", "edge list, sparse features", "CSR, sparse features", "edge list, compiled"]
 
 
 def accuracy(words, runs, trials):
@@ -35,17 +31,6 @@ def accuracy(words, runs, trials):
                 yield protocol, model, metric, score, target, others, f"{report.seconds / runs:.0f} s"
 
 
-def speed(words):
-    for graph in "cora", "pubmed":
-        if all(word in f"epoch {graph}" for word in words):
-            ours = run("edgewise_links", "epoch", path=saved(graph))["ms"]
-            theirs = {mode: run("pyg_links", "epoch", path=saved(graph), mode=mode) for mode in PYG_MODES}
-            theirs = {mode: result["ms"] for mode, result in theirs.items() if result}
-            print("  pyg:", {mode: figure(ms) for mode, ms in theirs.items()}, file=sys.stderr)
-            best = min(theirs, key=theirs.get)
-            yield graph, figure(ours), f"{figure(theirs[best])} ({best})", f"**{theirs[best] / ours:.1f}×**"
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("words", nargs="*")
@@ -54,4 +39,3 @@ if __name__ == "__main__":
     given = parser.parse_args()
     header = "Protocol", "Model", "Metric", "Score", "Target", "Baselines", "A run"
     table(header, accuracy(given.words, given.runs, given.trials))
-    table(("GAE epoch", "edgewise", "PyG, best mode", "Gain"), speed(given.words))

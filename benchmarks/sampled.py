@@ -1,6 +1,5 @@
-"""Training on samples: its speed beside DGL, its accuracy beside the whole graph, and each loader's cost.
+"""Training on samples: its accuracy beside the whole graph, and each loader's cost.
 
-python benchmarks/sampled.py [epoch]                   # SAGE 2×128 on the large graph
 python benchmarks/sampled.py accuracy [WORD ...]       # only the rows whose name holds every word
 python benchmarks/sampled.py loaders [--nodes N]       # on memory-mapped edges and features
 """
@@ -14,8 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import KEEP_PAGES, figure, run, table
-from workloads import saved
+from harness import record, scaled, table
 
 NODES = {"split": "60/20/20", "epochs": 30, "batch_size": 1024}
 # The task, data set, model and metric, the settings for the whole graph, and those for each sampler.
@@ -32,16 +30,6 @@ ROWS = [
     ("link", "cora", "ncn", "roc_auc", {}, [{"fanout": (5, 5), "epochs": 15}]),
     ("link", "cora", "gae", "roc_auc", {}, [{"fanout": (5, 5), "epochs": 40}]),
 ]
-
-
-def epoch():
-    job = {"path": saved("large"), "fanout": [10, 10], "batch_size": 1024, "hidden": 128}
-    ours = run("edgewise_sampled", "epoch", mode="", **job)["ms"]
-    yield "edgewise", figure(ours), ""
-    for name, variables in ("DGL", None), ("DGL, pages kept", KEEP_PAGES):
-        results = [run("dgl_sampled", "epoch", variables, mode=mode, **job) for mode in ("fused", "plain")]
-        if times := [result["ms"] for result in results if result]:
-            yield name, figure(min(times)), f"{min(times) / ours:.1f}×"
 
 
 def accuracy(words, runs):
@@ -71,6 +59,8 @@ def loaders(n, degree=52, steps=20):
     import edgewise as ew
     from edgewise.sparse.pattern import Matrix, Pattern
 
+    torch.set_num_threads(1)
+
     def private():
         info = psutil.Process().memory_info()
         return info.rss - getattr(info, "shared", 0)
@@ -96,24 +86,23 @@ def loaders(n, degree=52, steps=20):
             batches = iter(make(graph, np.arange(0, n, 10)))
             ready, first = time.process_time() - began, next(batches)
             net(first.x, first.edges)
-            began, most = time.process_time(), 0
+            began, most, taken = time.process_time(), 0, 0
             for batch in itertools.islice(batches, steps):
                 net(batch.x, batch.edges).sum().backward()
-                most = max(most, private())
-            step = figure(1e3 * (time.process_time() - began) / steps)
-            yield make.__name__, f"{ready:.1f} s", step, f"{len(batch.nodes):,}", f"{most / 1e9:.2f} GB"
+                most, taken = max(most, private()), taken + 1
+            step = {"ms": 1e3 * (time.process_time() - began) / taken, "gb": most / 1e9}
+            times = {"edgewise": step, "edgewise, set-up": {"ms": 1e3 * ready}}
+            record("loaders", make.__name__, times, threads=1)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("what", nargs="?", default="epoch", choices=["epoch", "accuracy", "loaders"])
+    parser.add_argument("what", choices=["accuracy", "loaders"])
     parser.add_argument("words", nargs="*")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--nodes", type=int, default=2_400_000)
+    parser.add_argument("--nodes", type=int, default=scaled(2_400_000))
     given = parser.parse_args()
-    if given.what == "epoch":
-        table(["Library", "An epoch", "Gain"], epoch())
-    elif given.what == "accuracy":
+    if given.what == "accuracy":
         table(["Task", "Data", "Model", "Trained on", "Metric", "Test"], accuracy(given.words, given.runs))
     else:
-        table(["Loader", "Set-up", "A GCN step", "Nodes", "Private memory"], loaders(given.nodes))
+        loaders(given.nodes)

@@ -1,60 +1,154 @@
-"""A training step on shapes that nothing is tuned to, beside PyG and DGL, with the smallest margin first.
+"""A training step of each layer on graphs of many shapes, in a user's own loop, beside PyG and DGL.
 
-python benchmarks/shapes.py [WORD ...]    # only the rows whose name holds every word, such as: star gat
+    python benchmarks/shapes.py [WORD ...] [--threads 2 1]    # the rows that hold every word: star gcn,gat
+    python benchmarks/shapes.py [WORD ...] --compiled MINUTES
+
+`--compiled` times recorded rows again with `torch.compile` among PyG's modes, the narrowest margin first.
+It skips those that have had it, so it can be stopped and resumed.
 """
 
-import sys
+import argparse
+import time
+from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
+from harness import HERE, RESULTS, gain, matches, record, recorded
+from racing import Entrant, Field
+from workloads import saved
 
-from harness import figure, run, table
-from workloads import heavy_tailed, saved
+# Each row's options, and the peers' modes that its layer has. Every layer of PyG takes an edge list.
+LAYERS = {
+    "gcn": ({}, {"PyG", "CSR", "sparse features", "dense", "DGL", "DGL dense"}),
+    "sage": ({}, {"PyG", "CSR", "dense", "DGL"}),
+    "gat": ({}, {"PyG", "CSR", "sparse features", "dense", "DGL"}),
+    "gatv2": ({}, {"PyG", "CSR", "sparse features", "DGL"}),
+    "gatv2+edges": ({"edge_dim": 8}, {"PyG", "sparse features"}),
+    "transformer": ({}, {"PyG", "sparse features"}),
+    "transformer+edges": ({"edge_dim": 8}, {"PyG", "sparse features"}),
+    "gin": ({}, {"PyG", "CSR", "dense", "DGL"}),
+    "gine": ({"edge_dim": 8}, {"PyG", "DGL"}),
+    "rgcn": ({"kinds": 4}, {"PyG", "DGL"}),
+    "cheb": ({}, {"PyG", "DGL"}),
+    "poly": ({}, {"PyG", "CSR", "DGL"}),
+    "appnp": ({"layers": 1}, {"PyG", "CSR", "sparse features", "DGL"}),
+    "gcnii": ({}, {"PyG", "CSR", "sparse features", "DGL"}),
+    "mlp": ({}, {"PyG", "sparse features"}),
+    "graphnet": ({}, set()),
+    "spectral": ({}, set()),
+    "recurrent": ({}, set()),
+}
+FLOORS = {"gcn": 2, "sage": 2, "gat": 4}  # the gain to reach on any graph
+TARGETS = {
+    "Cora, gcn": 4,
+    "Cora, gat": 4,
+    "PubMed, gcn": 6,
+    "Large, gcn": 3,
+    "Large, sage": 3,
+    "Large, gat": 6,
+}
+FURTHER_ON_LARGE = "gatv2", "transformer", "gin", "gine", "rgcn", "cheb", "appnp", "gcnii"
 
-N, CLASSES, SECONDS = 10_000, 10, 0.15
-FLOORS = {"gcn": 2, "sage": 2, "gat": 4}
-CONTENDERS = ("edgewise", "dense"), ("pyg", "edge list"), ("pyg", "CSR"), ("dgl", "int32")
+
+class Shape(NamedTuple):
+    hidden: int
+    heads: int = 4
+    layers: int = 2
+    rows: tuple = tuple(LAYERS)
 
 
-def graph(width, a=None, b=None):
-    """The pairs `a`, `b` in both directions, or else heavy-tailed ones, with `width` features."""
-    n = N if a is None else int(b.max()) + 1
-    arrays = heavy_tailed(n, 5 * n, width, CLASSES)
-    return arrays if a is None else arrays | {"src": np.r_[a, b], "dst": np.r_[b, a]}
+SHAPES = {
+    "Cora": Shape(64),
+    "PubMed": Shape(64, rows=tuple(FLOORS)),
+    "Width 7": Shape(7, heads=1),
+    "Width 75": Shape(75, heads=3),
+    "Width 300": Shape(300),
+    **dict.fromkeys(["Star", "Path", "Dense", "Tiny graphs"], Shape(64)),
+    "Large": Shape(128, layers=3, rows=(*FLOORS, *FURTHER_ON_LARGE)),
+    "Million nodes": Shape(32, rows=tuple(FLOORS)),
+}
+CITATIONS, HUGE = ("Cora", "PubMed"), ("Large", "Million nodes")
+AS_PUBLISHED = {"gcn": {"hidden": 16}, "sage": {"hidden": 16}, "gat": {"heads": 8}}  # on citations
+WORKLOADS = [f"{graph}, {row}" for graph, shape in SHAPES.items() for row in shape.rows]
 
 
-def shapes():
-    """Each shape's name, its graph and GAT's heads. The hidden layer is as wide as the features."""
-    for width, heads in (7, 1), (75, 3), (300, 4):
-        yield f"width {width}", graph(width), heads
-    nodes = np.arange(1, N)
-    yield "star", graph(64, 0 * nodes, nodes), 4
-    yield "path", graph(64, nodes - 1, nodes), 4
-    yield "dense", graph(64, *np.triu_indices(400, 1)), 4
-    corners = np.arange(0, N, 4)[:, None]
-    yield "tiny graphs", graph(64, *((corners + ends).ravel() for ends in np.triu_indices(4, 1))), 4
+def job(graph, row):
+    shape, layer = SHAPES[graph], row.removesuffix("+edges")
+    model = {"layer": layer, "hidden": shape.hidden, "layers": shape.layers} | LAYERS[row][0]
+    model |= {"heads": shape.heads} if layer in ("gat", "gatv2", "transformer") else {}
+    return {"path": saved(graph)} | model | (AS_PUBLISHED.get(row, {}) if graph in CITATIONS else {})
 
 
-def rows(words):
-    jobs = {}
-    for shape, arrays, heads in shapes():
-        sizes = {"path": saved(shape, arrays), "hidden": arrays["x"].shape[1], "layers": 2}
-        for layer in FLOORS:
-            if all(word in f"{shape}, {layer}" for word in words):
-                jobs[f"{shape}, {layer}"] = sizes | {"layer": layer, "heads": heads if layer == "gat" else 1}
-    times = {}
-    for library, mode in CONTENDERS:
-        if result := run(
-            library, "steps", jobs=[job | {"mode": mode} for job in jobs.values()], seconds=SECONDS
-        ):
-            times[library] = np.minimum(times.get(library, np.inf), result["ms"])
-    gains = np.min([times[peer] for peer in times if peer != "edgewise"], 0) / times["edgewise"]
-    floors = [FLOORS[job["layer"]] for job in jobs.values()]
-    for k in np.argsort(gains / floors):
-        cells = (
-            figure(times[library][k]) if library in times else "" for library in ("edgewise", "pyg", "dgl")
+def pyg_modes(graph, row, compiled):
+    has = LAYERS[row][1]
+    modes = ["edge list", "CSR"] if "CSR" in has else ["edge list"]
+    if graph in HUGE:  # a step takes many seconds there. CSR is fused for sums, and is no help to attention.
+        modes = modes[:1] if row.startswith("gat") else modes[-1:]
+    if graph in CITATIONS and "sparse features" in has:
+        modes += [f"{mode}, sparse features" for mode in modes]
+    dense = ["dense adjacency"] * (graph == "Dense" and "dense" in has)
+    modes += dense + [f"{mode}, compiled" for mode in ["edge list", *dense] if compiled]
+    return modes if "PyG" in has else []
+
+
+def entrants(graph, row, compiled):
+    has, sparse = LAYERS[row][1], graph in CITATIONS
+    field = {"edgewise": Entrant("edgewise", "sparse features" * sparse)}
+    field |= {f"PyG, {mode}": Entrant("pyg", mode) for mode in pyg_modes(graph, row, compiled)}
+    if "DGL" in has:
+        field["DGL"] = Entrant("dgl")
+    if "DGL dense" in has and graph == "Dense":
+        field["DGL, dense adjacency"] = Entrant("dgl", "dense adjacency")
+    if row in FLOORS:
+        field["DGL, pages kept"] = Entrant("dgl", keeps_pages=True)
+        if sparse:
+            field["edgewise, dense features"] = Entrant("edgewise")
+        if graph not in HUGE:
+            field["floor"] = Entrant("edgewise", "free")
+    return field
+
+
+def pace(graph, row):
+    """How many rounds, and the seconds of a turn."""
+    if graph in HUGE:
+        return (3, 0.5) if row in FLOORS and graph == "Large" else (1, 1.5)
+    return (9 if graph in CITATIONS else 5, 0.04) if row in FLOORS else (3, 0.02)
+
+
+def measure(field, workload, compiled=False):
+    graph, row = workload.split(", ")
+    weigh = graph in HUGE and field.threads > 1
+    times = field.race(entrants(graph, row, compiled), job(graph, row), *pace(graph, row), weigh)
+    record("shapes", workload, times, TARGETS.get(workload, FLOORS.get(row)), field.threads)
+
+
+def not_yet_compiled(workloads, threads):
+    margins = {
+        workload: gain(times) / (target or 1)
+        for (workload, count), (target, times) in recorded(
+            Path(RESULTS or HERE / "results", "shapes.csv")
+        ).items()
+        if count == threads and workload in workloads and gain(times) and "compiled" not in "".join(times)
+    }
+    return sorted(margins, key=margins.get)
+
+
+def main(words, threads, compiled):
+    workloads, began = [name for name in WORKLOADS if matches(words, name)], time.monotonic()
+    if not workloads:
+        raise SystemExit(
+            f"No row holds those words. Graphs: {', '.join(SHAPES)}. Layers: {', '.join(LAYERS)}."
         )
-        yield list(jobs)[k], *cells, f"**{gains[k]:.1f}×**", f"{floors[k]}×"
+    for count in threads:
+        with Field(count) as field:
+            for workload in not_yet_compiled(workloads, count) if compiled else workloads:
+                if compiled and time.monotonic() - began > 60 * compiled:
+                    return
+                measure(field, workload, bool(compiled))
 
 
 if __name__ == "__main__":
-    table(("Shape", "edgewise", "PyG, best mode", "DGL", "Gain", "Floor"), rows(sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--threads", type=int, nargs="+", default=[2])
+    parser.add_argument("--compiled", type=float, metavar="MINUTES")
+    main(**vars(parser.parse_args()))

@@ -1,22 +1,33 @@
 """The loops that every library is timed in. Only the network differs."""
 
 import itertools
-import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, dropout
 
-from harness import timed
-
 
 def load(path, mode=""):
-    data = SimpleNamespace(**{name: torch.from_numpy(array) for name, array in np.load(path).items()})
+    arrays = _from_tables(Path(path)) if Path(path).is_dir() else np.load(path)
+    data = SimpleNamespace(**{name: torch.from_numpy(array) for name, array in arrays.items()})
     data.n, data.in_dim, data.classes = *data.x.shape, int(data.y.max()) + 1
     if "sparse features" in mode:
         data.x = data.x.to_sparse_csr()
     return data
+
+
+def _from_tables(folder):
+    """What a user of another library writes, for the tables of `workloads.write_tables`."""
+    import pandas as pd
+
+    nodes, edges = pd.read_csv(folder / "nodes.csv", index_col="id"), pd.read_csv(folder / "edges.csv")
+    a, b = (nodes.index.get_indexer(edges[end]) for end in ("source", "target"))
+    y, x = pd.factorize(nodes.pop("label"))[0], nodes.to_numpy("float32")
+    arrays = {"src": np.r_[a, b], "dst": np.r_[b, a], "x": (x - x.mean(0)) / x.std(0), "y": y}
+    parts = np.split(np.random.default_rng(0).permutation(len(y)), [len(y) * 6 // 10, len(y) * 8 // 10])
+    return arrays | dict(zip(("train", "validation", "test"), parts, strict=True))
 
 
 def edge_inputs(data, edge_dim, kinds):
@@ -43,6 +54,32 @@ class Stack(torch.nn.Module):
         return self.call(self.layers[-1], x, graph)
 
 
+class Encoded(torch.nn.Module):
+    """GCNII's `layers` between two linear maps, or APPNP's `spread` after them."""
+
+    def __init__(self, call, data, hidden, layers=(), spread=None):
+        super().__init__()
+        self.first, self.last = torch.nn.Linear(data.in_dim, hidden), torch.nn.Linear(hidden, data.classes)
+        self.call, self.layers, self.spread = call, torch.nn.ModuleList(layers), spread
+
+    def forward(self, x, graph):
+        x = x0 = self.first(x).relu()
+        for layer in self.layers:
+            x = self.call(layer, dropout(x, 0.5, self.training), graph, x0).relu()
+        x = self.last(dropout(x, 0.5, self.training))
+        return x if self.spread is None else self.call(self.spread, x, graph)
+
+
+def mlp(i, o):
+    """The one inside `edgewise.nn.GIN`."""
+    hidden = max(o, 16)
+    return torch.nn.Sequential(torch.nn.Linear(i, hidden), torch.nn.ReLU(), torch.nn.Linear(hidden, o))
+
+
+def adjacency(data):
+    return torch.zeros(data.n, data.n).index_put_((data.dst, data.src), torch.ones(()))
+
+
 def stepper(net, data, graph):
     """Forward, backward and Adam, as a user's own loop has them."""
     optimizer = adam(net)
@@ -56,38 +93,29 @@ def stepper(net, data, graph):
     return step
 
 
-def time_step(net, data, graph):
-    return timed(stepper(net, data, graph))
-
-
-def time_steps(build, jobs, seconds):
-    """A step of each of many networks, for which one process is enough."""
-    return {"ms": [timed(stepper(*build(**job)), seconds)["ms"] for job in jobs]}
-
-
-def time_one_step(net, data, graph):
-    """The second step alone, for steps that take many seconds."""
+def validating(net, data, graph):
+    """A step, and then the accuracies on the validation and the test nodes."""
     step = stepper(net, data, graph)
-    step()
-    start = time.perf_counter()
-    step()
-    return {"ms": 1e3 * (time.perf_counter() - start)}
 
-
-def time_training(net, data, graph, epochs=200):
-    """A training validated after each epoch, with its test accuracy at the best one."""
-    step, best = stepper(net, data, graph), (0.0, 0.0)
-    step()
-    start = time.perf_counter()
-    for _ in range(epochs):
+    def epoch():
         net.train()
         step()
         net.eval()
         with torch.no_grad():
             right = (net(data.x, graph).argmax(1) == data.y).float()
-        if (score := right[data.validation].mean().item()) > best[0]:
-            best = score, right[data.test].mean().item()
-    return {"ms": 1e3 * (time.perf_counter() - start), "accuracy": best[1]}
+        return right[data.validation].mean().item(), right[data.test].mean().item()
+
+    return epoch
+
+
+def training(build, validated=False, epochs=0, **job):
+    """A step, a `validated` one, or with `epochs` everything from the files to the best score."""
+
+    def fit():
+        epoch = validating(*build(**job))
+        return max(epoch() for _ in range(epochs))
+
+    return fit if epochs else (validating if validated else stepper)(*build(**job))
 
 
 def adam(net):

@@ -3,10 +3,8 @@
 import torch
 from torch import nn
 
-from harness import timed
 
-
-def time_epoch(pooled, loader, hidden, classes):
+def epoch_of(pooled, loader, hidden, classes):
     """Shuffling, collating, forward, backward and Adam, over every graph."""
     net = nn.Sequential(
         pooled, nn.Linear(hidden, hidden), nn.ReLU(), nn.Dropout(0.5), nn.Linear(hidden, classes)
@@ -19,4 +17,4 @@ def time_epoch(pooled, loader, hidden, classes):
             nn.functional.cross_entropy(net(batch), batch.y).backward()
             optimizer.step()
 
-    return timed(epoch, 3.0)
+    return epoch

@@ -1,31 +1,84 @@
+from functools import partial
+
 import dgl
+import torch
 from dgl import nn
 
-from contenders.common import Stack, load, time_step, time_steps, time_training
-from harness import serve
+from contenders.common import Encoded, Stack, adjacency, edge_inputs, load, mlp, training
+from contenders.turns import take_turns
+
+
+class GINE(nn.GINEConv):
+    """DGL leaves the map of the edge features to its user."""
+
+    def __init__(self, i, o, heads, edge_dim):
+        super().__init__(mlp(i, o))
+        self.edge = torch.nn.Linear(edge_dim, i)
+
+    def forward(self, graph, x, features):
+        return super().forward(graph, x, self.edge(features))
+
+
+class RGCN(torch.nn.Module):
+    """A fused mean for each kind, as in `HeteroGraphConv`. `RelGraphConv` would map a row for each edge."""
+
+    def __init__(self, i, o, heads, kinds):
+        super().__init__()
+        self.own = torch.nn.Linear(i, o)
+        self.means = torch.nn.ModuleList(
+            nn.GraphConv(i, o, "right", bias=False, allow_zero_in_degree=True) for _ in range(kinds)
+        )
+
+    def forward(self, graphs, x):
+        return sum((mean(graph, x) for mean, graph in zip(self.means, graphs, strict=True)), self.own(x))
+
 
 LAYERS = {
     "gcn": lambda i, o, heads: nn.GraphConv(i, o),
     "sage": lambda i, o, heads: nn.SAGEConv(i, o, "mean"),
     "gat": lambda i, o, heads: nn.GATConv(i, o // heads, heads),
+    "gatv2": lambda i, o, heads: nn.GATv2Conv(i, o // heads, heads),
+    "gin": lambda i, o, heads: nn.GINConv(mlp(i, o)),
+    "gine": GINE,
+    "rgcn": RGCN,
+    "cheb": lambda i, o, heads: nn.ChebConv(i, o, 3, activation=None),
+    "poly": lambda i, o, heads: nn.TAGConv(i, o, 2),
 }
+DENSE_LAYERS = {"gcn": lambda i, o, heads: nn.DenseGraphConv(i, o)}
+LOOPED = {"gcn", "gat", "gatv2", "appnp", "gcnii"}
 
 
-def build(path, mode, layer, hidden, layers, heads=1):
+def graph_of(data, mode, layer, kind):
+    def made(keep=slice(None)):
+        return dgl.graph((data.src[keep], data.dst[keep]), num_nodes=data.n).int()
+
+    if "dense adjacency" in mode:
+        return adjacency(data) + torch.eye(data.n)
+    if kind is not None:
+        return [made(kind == k) for k in kind.unique()]
+    return made().add_self_loop() if layer in LOOPED else made()
+
+
+def build(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1):
     data = load(path, mode)
-    graph = dgl.graph((data.src, data.dst), num_nodes=data.n).int()
-    graph = graph if layer == "sage" else graph.add_self_loop()
-    net = Stack(
-        LAYERS[layer], lambda layer, x, graph: layer(graph, x).flatten(1), data, hidden, layers, heads
-    )
-    return net, data, graph
+    features, kind = edge_inputs(data, edge_dim, kinds)
+    last = [features] if edge_dim else [[2.0]] if layer == "cheb" else []  # Cheb takes λ_max
+
+    def call(conv, x, graph, *x0):
+        return conv(graph, x, *x0, *last).flatten(1)
+
+    if layer == "appnp":
+        net = Encoded(call, data, hidden, spread=nn.APPNPConv(10, 0.1))
+    elif layer == "gcnii":
+        net = Encoded(
+            call, data, hidden, [nn.GCN2Conv(hidden, k + 1, 0.1, 0.5, bias=False) for k in range(layers)]
+        )
+    else:
+        options = {"edge_dim": edge_dim} if edge_dim else {"kinds": kinds} if kinds > 1 else {}
+        make = partial((DENSE_LAYERS if "dense adjacency" in mode else LAYERS)[layer], **options)
+        net = Stack(make, call, data, hidden, layers, heads)
+    return net, data, graph_of(data, mode, layer, kind)
 
 
 if __name__ == "__main__":
-    serve(
-        {
-            "step": lambda **a: time_step(*build(**a)),
-            "training": lambda **a: time_training(*build(**a)),
-            "steps": lambda **a: time_steps(build, **a),
-        }
-    )
+    take_turns(partial(training, build))

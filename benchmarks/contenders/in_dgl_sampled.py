@@ -4,8 +4,8 @@ from torch.nn.functional import dropout
 
 from contenders.common import Stack, load
 from contenders.in_dgl import LAYERS
-from contenders.sampled import time_epoch
-from harness import serve
+from contenders.sampled import epoch_of
+from contenders.turns import take_turns
 
 
 def epoch(path, mode, fanout, batch_size, hidden):
@@ -22,8 +22,8 @@ def epoch(path, mode, fanout, batch_size, hidden):
                 x = dropout(layer(block, x).relu(), 0.5)
             yield net.layers[-1](blocks[-1], x), seeds
 
-    return time_epoch(net, data, batches)
+    return epoch_of(net, data, batches)
 
 
 if __name__ == "__main__":
-    serve({"epoch": epoch})
+    take_turns(epoch)

@@ -1,15 +1,37 @@
+import torch
+
 import edgewise as ew
-from contenders.common import edge_inputs, load, time_step, time_steps
-from harness import serve
+from contenders.common import edge_inputs, load, stepper
+from contenders.turns import take_turns
+from edgewise.sparse import release_memory
+
+OPTIONS = {"appnp": {"encoder": 1}, "poly": {"basis": "monomial"}}  # which make the models those of the peers
 
 
-def build(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1, encoder=0):
+class Free(torch.nn.Module):
+    """A network with the parameters of another, whose outputs and gradients are ready made."""
+
+    def __init__(self, net, data):
+        super().__init__()
+        self.net, self.outputs = net, torch.randn(data.n, data.classes, requires_grad=True)
+        self.gradients = [(parameter, torch.randn_like(parameter)) for parameter in net.parameters()]
+
+    def forward(self, x, edges):
+        self.outputs.grad = None
+        for parameter, gradient in self.gradients:
+            parameter.grad = gradient
+        return self.outputs
+
+
+def step(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1):
+    release_memory()
     data = load(path, mode)
     features, kind = edge_inputs(data, edge_dim, kinds)
-    options = {"heads": heads, "edge_dim": edge_dim, "kinds": kinds, "encoder": encoder}
+    options = {"heads": heads, "edge_dim": edge_dim, "kinds": kinds} | OPTIONS.get(layer, {})
     net = ew.nn.GNN(layer, data.in_dim, hidden, data.classes, layers, **options)
-    return net, data, ew.Edges.from_pairs(data.src, data.dst, data.n, features=features, kind=kind)
+    edges = ew.Edges.from_pairs(data.src, data.dst, data.n, features=features, kind=kind)
+    return stepper(Free(net, data) if mode == "free" else net, data, edges)
 
 
 if __name__ == "__main__":
-    serve({"step": lambda **a: time_step(*build(**a)), "steps": lambda **a: time_steps(build, **a)})
+    take_turns(step)

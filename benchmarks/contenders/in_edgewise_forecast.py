@@ -1,10 +1,8 @@
 """An epoch of `fit forecast --model tcn` with its validation, through the product's own training loop."""
 
 import edgewise as ew
+from contenders.turns import take_turns
 from edgewise.tasks.loop import watching
-from harness import serve, timed
-
-SECONDS = 6.0  # enough for a median of several epochs
 
 
 def training_of(graph, series):
@@ -15,11 +13,11 @@ def training_of(graph, series):
     return seen[0].lesson.problem, seen[0]
 
 
-def epoch(graph, series):
+def epoch(graph, series, mode):
     _, training = training_of(graph, series)
     training.settings = training.settings.replace(epochs=1000)
-    return timed(training.step, SECONDS)
+    return training.step
 
 
 if __name__ == "__main__":
-    serve({"epoch": epoch})
+    take_turns(epoch)

@@ -2,8 +2,8 @@ import torch
 
 import edgewise as ew
 from contenders.common import load
-from contenders.graph_epochs import time_epoch
-from harness import serve
+from contenders.graph_epochs import epoch_of
+from contenders.turns import take_turns
 
 
 class Network(torch.nn.Module):
@@ -16,14 +16,14 @@ class Network(torch.nn.Module):
         return self.readout(self.stack.embed(batch.x, batch.edges), batch.edges)
 
 
-def epoch(path, hidden, layers, batch_size):
+def epoch(path, mode, hidden, layers, batch_size):
     data = load(path)
     edges = ew.Edges.from_pairs(data.src, data.dst, data.n)
     fields = {"graph_columns": {"y": data.y}, "target": "y", "level": "graph"}
     collection = ew.Graph(edges, data.x, offsets=data.offsets, **fields)
     loader = ew.sampling.GraphLoader(collection, batch_size=batch_size, shuffle=True)
-    return time_epoch(Network(data, hidden, layers), loader, hidden, data.classes)
+    return epoch_of(Network(data, hidden, layers), loader, hidden, data.classes)
 
 
 if __name__ == "__main__":
-    serve({"epoch": epoch})
+    take_turns(epoch)

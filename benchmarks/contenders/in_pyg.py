@@ -1,19 +1,12 @@
 from functools import partial
 
 import torch
-from torch.nn.functional import dropout
 from torch_geometric import nn
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import add_self_loops, to_torch_csr_tensor
 
-from contenders.common import Stack, edge_inputs, load, time_one_step, time_step, time_steps, time_training
-from harness import serve
-
-
-def mlp(i, o):
-    return torch.nn.Sequential(
-        torch.nn.Linear(i, max(o, 16)), torch.nn.ReLU(), torch.nn.Linear(max(o, 16), o)
-    )
-
+from contenders.common import Encoded, Stack, adjacency, edge_inputs, load, mlp, training
+from contenders.turns import take_turns
 
 # Whatever can be done once is: the normalisation is cached, and attention's self-loops are added first.
 LAYERS = {
@@ -26,54 +19,54 @@ LAYERS = {
     "gine": lambda i, o, heads, **edge: nn.GINEConv(mlp(i, o), **edge),
     "rgcn": lambda i, o, heads, **kinds: nn.RGCNConv(i, o, **kinds),
     "cheb": lambda i, o, heads: nn.ChebConv(i, o, K=3),
+    "poly": lambda i, o, heads: nn.TAGConv(i, o, K=2, normalize=False),
+    "mlp": lambda i, o, heads: nn.Linear(i, o),
+}
+DENSE_LAYERS = {
+    "gcn": lambda i, o, heads: nn.DenseGCNConv(i, o),
+    "sage": lambda i, o, heads: nn.DenseSAGEConv(i, o),
+    "gat": lambda i, o, heads: nn.DenseGATConv(i, o // heads, heads),
+    "gin": lambda i, o, heads: nn.DenseGINConv(mlp(i, o)),
 }
 LOOPED = {"gat", "gatv2"}
 
 
-class Encoded(torch.nn.Module):
-    """APPNP or GCNII, between two linear maps."""
-
-    def __init__(self, layer, data, hidden, layers):
-        super().__init__()
-        self.first, self.last = nn.Linear(data.in_dim, hidden), nn.Linear(hidden, data.classes)
-        self.spread = nn.APPNP(10, 0.1, cached=True) if layer == "appnp" else None
-        depths = range(1, layers + 1) if layer == "gcnii" else ()
-        self.layers = torch.nn.ModuleList(nn.GCN2Conv(hidden, 0.1, 0.5, k, cached=True) for k in depths)
-
-    def forward(self, x, graph):
-        x = x0 = self.first(x).relu()
-        for layer in self.layers:
-            x = layer(dropout(x, 0.5, self.training), x0, graph).relu()
-        x = self.last(dropout(x, 0.5, self.training))
-        return x if self.spread is None else self.spread(x, graph)
-
-
-def build(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1, encoder=0):
-    data = load(path, mode)
+def network(data, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1):
+    if "dense adjacency" in mode:
+        net = Stack(DENSE_LAYERS[layer], lambda conv, x, A: conv(x, A)[0], data, hidden, layers, heads)
+        return net, adjacency(data)
     graph, (features, kind) = torch.stack([data.src, data.dst]), edge_inputs(data, edge_dim, kinds)
+    weight = None
     if layer in LOOPED:
         graph, features = add_self_loops(graph, features, 0.0, data.n)
-    per_edge = [values for values in (features, kind) if values is not None]
-    options = {"edge_dim": edge_dim} if edge_dim else {"num_relations": kinds} if kinds > 1 else {}
+    if layer == "poly":
+        graph, weight = gcn_norm(graph, num_nodes=data.n, add_self_loops=False)
     if "CSR" in mode:
-        graph = to_torch_csr_tensor(graph.flip(0), size=data.n)
-    if encoder:
-        net = Encoded(layer, data, hidden, layers)
-    else:
-        make = partial(LAYERS[layer], **options)
-        net = Stack(make, lambda layer, x, graph: layer(x, graph, *per_edge), data, hidden, layers, heads)
-    return torch.compile(net) if "compiled" in mode else net, data, graph
+        graph, weight = to_torch_csr_tensor(graph.flip(0), weight, size=data.n), None
+    per_edge = [values for values in (features, kind, weight) if values is not None]
+
+    def call(conv, x, graph, *x0):
+        return conv(x) if layer == "mlp" else conv(x, *x0, graph, *per_edge)
+
+    if layer == "appnp":
+        return Encoded(call, data, hidden, spread=nn.APPNP(10, 0.1, cached=True)), graph
+    if layer == "gcnii":
+        convs = [nn.GCN2Conv(hidden, 0.1, 0.5, k + 1, cached=True) for k in range(layers)]
+        return Encoded(call, data, hidden, convs), graph
+    options = {"edge_dim": edge_dim} if edge_dim else {"num_relations": kinds} if kinds > 1 else {}
+    return Stack(partial(LAYERS[layer], **options), call, data, hidden, layers, heads), graph
 
 
-def step(once=False, **arguments):
-    return (time_one_step if once else time_step)(*build(**arguments))
+def build(path, mode, **model):
+    data = load(path, mode)
+    net, graph = network(data, mode, **model)
+    if "compiled" in mode:
+        with torch.no_grad():
+            net(data.x, graph)  # fills the layers' caches, which would otherwise cause a second compilation
+        torch.compiler.reset()
+        net = torch.compile(net)
+    return net, data, graph
 
 
 if __name__ == "__main__":
-    serve(
-        {
-            "step": step,
-            "training": lambda **a: time_training(*build(**a)),
-            "steps": partial(time_steps, build),
-        }
-    )
+    take_turns(partial(training, build))

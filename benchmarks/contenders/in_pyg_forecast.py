@@ -10,10 +10,10 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import SimpleConv
 from torch_geometric.utils import softmax
 
-from contenders.in_edgewise_forecast import SECONDS, training_of
+from contenders.in_edgewise_forecast import training_of
+from contenders.turns import take_turns
 from edgewise.tasks.forecast.run import Lesson
 from edgewise.tasks.loop import Randomness, Training
-from harness import serve, timed
 
 
 def linear(ours):
@@ -51,7 +51,8 @@ class Forecast(torch.nn.Module):
         return self.csr.matmul(x, alpha, transpose=True)
 
     def forward(self, batch, _):
-        z, (src, dst), (patches, context) = self.identity, self.index, self.inputs(batch)
+        z, (src, dst), (*of_steps, context) = self.identity, self.index, self.inputs(batch)
+        patches = torch.cat(of_steps, 1)
         scores = ((z @ self.affinity).view(len(z), -1, z.shape[1])[src] * z[dst, None]).sum(2)
         alphas = softmax(scores + self.log_weight, dst, num_nodes=len(z)).T.contiguous()
         context = self.context(context).view(*batch.last.shape[:2], -1) + self.node(z)[:, None]
@@ -84,8 +85,8 @@ def epoch(graph, series, mode):
     settings = ours.settings.replace(epochs=1000)
     net = Compiled(net) if "compiled" in mode else net
     training = Training(net, Lesson(problem, net, settings), settings, Randomness(0))
-    return timed(training.step, SECONDS)
+    return training.step
 
 
 if __name__ == "__main__":
-    serve({"epoch": epoch})
+    take_turns(epoch)

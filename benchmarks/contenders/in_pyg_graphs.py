@@ -8,8 +8,8 @@ from torch_geometric.nn import GINConv, global_add_pool
 from torch_geometric.utils import to_torch_csr_tensor
 
 from contenders.common import load
-from contenders.graph_epochs import time_epoch
-from harness import serve
+from contenders.graph_epochs import epoch_of
+from contenders.turns import take_turns
 
 
 class Stack(nn.Module):
@@ -54,8 +54,8 @@ def epoch(path, mode, hidden, layers, batch_size):
         for k, (start, stop) in enumerate(itertools.pairwise(data.offsets.tolist()))
     ]
     loader = DataLoader(graphs, batch_size, shuffle=True)
-    return time_epoch(Network(Stack(data, hidden, layers), mode), loader, hidden, data.classes)
+    return epoch_of(Network(Stack(data, hidden, layers), mode), loader, hidden, data.classes)
 
 
 if __name__ == "__main__":
-    serve({"epoch": epoch})
+    take_turns(epoch)

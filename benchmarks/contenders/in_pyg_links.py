@@ -5,7 +5,7 @@ from torch_geometric.nn import GAE, GCNConv
 from torch_geometric.utils import negative_sampling, to_torch_csr_tensor
 
 from contenders.common import load
-from harness import serve, timed
+from contenders.turns import take_turns
 
 
 class Encoder(torch.nn.Module):
@@ -30,8 +30,8 @@ def epoch(path, mode):
         model.recon_loss(model.encode(data.x, graph), links, others).backward()
         optimizer.step()
 
-    return timed(step)
+    return step
 
 
 if __name__ == "__main__":
-    serve({"epoch": epoch})
+    take_turns(epoch)

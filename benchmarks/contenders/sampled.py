@@ -1,10 +1,9 @@
 from torch.nn.functional import cross_entropy
 
 from contenders.common import adam
-from harness import timed
 
 
-def time_epoch(net, data, batches):
+def epoch_of(net, data, batches):
     """One pass of `batches()`, which gives the outputs for each batch and its seeds."""
     optimizer = adam(net)
 
@@ -14,4 +13,4 @@ def time_epoch(net, data, batches):
             cross_entropy(outputs, data.y[seeds]).backward()
             optimizer.step()
 
-    return timed(epoch)
+    return epoch
