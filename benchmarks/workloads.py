@@ -69,3 +69,39 @@ def _named(name):
     x = x / np.maximum(x.sum(1, keepdims=True), 1e-9)
     arrays = {"src": src[src != dst], "dst": dst[src != dst], "x": x, "y": graph.y.numpy()}
     return arrays | graph.splits[0]._asdict()
+
+
+def write_tables(folder, n):
+    """A user's files for every task, which grow with the `n` nodes of the main graph."""
+    import polars as pl
+
+    from edgewise.tasks.simulate import springs
+
+    random, graph = np.random.default_rng(0), heavy_tailed(n, 5 * n, 16)
+    ids, pairs = "n" + pl.Series(np.arange(n)).cast(str), len(graph["src"]) // 2
+    nodes = pl.DataFrame(graph["x"]).with_columns(id=ids, label="c" + pl.Series(graph["y"]).cast(str))
+    edges = pl.DataFrame({"source": ids[graph["src"][:pairs]], "target": ids[graph["dst"][:pairs]]})
+
+    # Graphs of 20 nodes: a path each, and 10 chords.
+    count = n // 20
+    chords = random.integers(10, size=(count, 10)), random.integers(10, 20, (count, 10))
+    ends = [np.hstack([np.tile(np.arange(19) + k, (count, 1)), chords[k]]).ravel() for k in (0, 1)]
+    members = pl.DataFrame({"graph_id": np.arange(count).repeat(29), "source": ends[0], "target": ends[1]})
+    labels = pl.DataFrame({"graph_id": np.arange(count), "label": random.choice(["yes", "no"], count)})
+
+    sensors = max(n // 100, 4)
+    readings = np.sin(np.arange(400)[:, None] / 8 + np.arange(sensors)) + random.random((400, sensors))
+    tracks, bonds = springs(particles=max(n // 200, 4), runs=5, steps=20)
+    tables = {
+        "nodes": nodes,
+        "edges": edges,
+        "rated": edges.with_columns(stars=random.random(pairs)),
+        "members": members.unique(maintain_order=True),
+        "graphs": labels,
+        "roads": pl.DataFrame({"source": ids[: sensors - 1], "target": ids[1:sensors]}),
+        "series": pl.DataFrame(readings, ids[:sensors].to_list(), orient="row"),
+        "tracks": tracks,
+        "bonds": bonds,
+    }
+    for name, table in tables.items():
+        table.write_csv(folder / f"{name}.csv", float_precision=4)
