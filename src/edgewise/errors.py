@@ -36,5 +36,5 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     same = [choice for choice in choices if sorted(choice.lower()) == letters]
     if close := same or difflib.get_close_matches(str(name), choices, n=1):
         return InputError(f"There is no {what} {name!r}. Did you mean {close[0]!r}?")
-    shown = ", ".join(choices[:12]) + (", ..." if len(choices) > 12 else "")
+    shown = ", ".join(choices[:12]) + (" and others" if len(choices) > 12 else "")
     return InputError(f"There is no {what} {name!r}." + (f" Choose from: {shown}." if choices else ""))

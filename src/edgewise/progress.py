@@ -59,21 +59,29 @@ def _lines() -> Iterator[Progress]:
     yield show
 
 
+class _Notices(logging.Handler):
+    """Shows every warning, and the first notice of each logger."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno > logging.INFO or record.name not in self.said:
+            self.said.add(record.name)
+            print(self.format(record), file=sys.stderr, flush=True)
+
+
 @contextmanager
 def announcing() -> Iterator[None]:
-    """Give each kind of notice once, such as that kernels are being compiled."""
-    said: set[str] = set()
-
-    class Once(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.name not in said:
-                said.add(record.name)
-                print(record.getMessage(), file=sys.stderr, flush=True)
-
-    logger, handler = logging.getLogger("edgewise"), Once()
+    """Give each kind of notice once, such as that kernels are being compiled. Blocks may be nested."""
+    logger = logging.getLogger("edgewise")
+    handler, level = _Notices(), logger.level
+    if not any(isinstance(each, _Notices) for each in logger.handlers):
+        logger.addHandler(handler)
     logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)

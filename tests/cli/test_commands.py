@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 
 from edgewise.cli import main
+from edgewise.progress import announcing
 
 SAMPLES = Path(__file__).parents[2] / "examples" / "data"
 DATA = ["transfers.csv", "--nodes", "customers.csv"]
@@ -27,9 +29,13 @@ def as_json(capsys, *arguments):
 
 
 def test_fit_evaluate_and_predict_agree(capsys):
-    fitted = as_json(capsys, *FIT, "-o", "model.ew")
+    fitted = as_json(capsys, *FIT, "-o", "model.ew", "--save-config", "chosen.toml")
     assert {"task", "model", "validation", "test", "baselines", "seconds"} <= fitted.keys()
-    assert as_json(capsys, "evaluate", "model.ew", *DATA)["test"] == pytest.approx(fitted["test"])
+    assert as_json(capsys, "evaluate", "model.ew", *DATA, "-o", "scores.csv")["test"] == pytest.approx(
+        fitted["test"]
+    )
+    assert pl.read_csv("scores.csv")["accuracy"][0] == pytest.approx(fitted["test"]["accuracy"])
+    assert as_json(capsys, "fit", "node", *DATA, "--config", "chosen.toml")["test"] == fitted["test"]
     assert main(["predict", "model.ew", *DATA, "-o", "out.csv"]) == 0
     out, customers = (pl.read_csv(name, infer_schema=False) for name in ("out.csv", "customers.csv"))
     assert out.columns[:2] == [customers.columns[0], "prediction"]
@@ -40,6 +46,20 @@ def test_a_flag_overrides_the_config_even_with_its_default_value(capsys):
     Path("run.toml").write_text("seed = 3\nhidden = 8\nweight-decay = 0\n")
     settings = as_json(capsys, *FIT, "--config", "run.toml", "--seed", "0")["settings"]
     assert (settings.get("seed", 0), settings["hidden"], settings["weight_decay"]) == (0, 8, 0)
+
+
+def test_a_tilde_is_the_home_folder_and_a_model_may_be_in_capitals(tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    assert main([word.replace("sage", "SAGE") for word in [*FIT, "--save=~/model.ew"]]) == 0
+    assert Path("home/model.ew").is_file()
+
+
+def test_a_notice_is_given_once_and_a_warning_always(capsys):
+    with announcing(), announcing():
+        for level in 2 * [logging.INFO, logging.WARNING]:
+            logging.getLogger("edgewise.test").log(level, logging.getLevelName(level))
+    assert capsys.readouterr().err.split() == ["INFO", "WARNING", "WARNING"]
 
 
 def test_a_study_takes_negative_levels(capsys):
@@ -103,4 +123,11 @@ def test_two_processes_with_one_seed_give_the_same_bits():
         loaded = python(command, PYTHONHASHSEED=seed).split()
     assert Path("1.csv").read_bytes() == Path("2.csv").read_bytes()
     # The second found its kernels compiled, and a fit waits for nothing that it does not use.
-    assert not {"numba.np.arraymath", "torch._dynamo", "sklearn", "matplotlib", "igraph"} & set(loaded)
+    assert not {
+        "numba.np.arraymath",
+        "torch._dynamo",
+        "scipy.sparse",
+        "sklearn",
+        "matplotlib",
+        "igraph",
+    } & set(loaded)

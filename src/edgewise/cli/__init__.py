@@ -9,32 +9,22 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from edgewise import __version__
-from edgewise.cli import (
-    convert,
-    doctor,
-    embed,
-    explain,
-    fit,
-    generate,
-    inspect,
-    play,
-    simulate,
-    solve,
-    study,
-    use,
-)
+from edgewise.cli import convert, doctor, embed, fit, generate, inspect, play, simulate, solve, study, use
+from edgewise.cli.options import refuse_fractions
 from edgewise.errors import EdgewiseError, EdgewiseWarning
+from edgewise.progress import announcing
 
 app = App(
     name="edgewise",
     help="Fast graph neural networks, from your own tables to predictions.",
     version=__version__,
     default_parameter=Parameter(show_default=False),
+    config=refuse_fractions,
     help_format="markdown",
     suppress_keyboard_interrupt=False,
 )
 for command in (
-    *(inspect.inspect, convert.convert, fit.app, use.predict, use.evaluate, explain.explain, embed.embed),
+    *(inspect.inspect, convert.convert, fit.app, use.predict, use.evaluate, use.explain, embed.embed),
     *(study.app, play.play, simulate.simulate, generate.generate, solve.solve, doctor.doctor),
 ):
     app.command(command)
@@ -44,16 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one message and the exit status 2."""
     if arguments is None:  # the process is the command's own
         _spare_the_collector()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), announcing():
         warnings.simplefilter("default", EdgewiseWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
         try:
-            app(
-                arguments,
-                exit_on_error=False,
-                print_error=False,
-                result_action="return_value",
-            )
+            app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
         except (EdgewiseError, CycloptsError) as error:
             print(f"Error: {error}", file=sys.stderr)
             return 2

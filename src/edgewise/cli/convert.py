@@ -1,30 +1,27 @@
 """`edgewise convert`."""
 
-import sys
 from json import dumps
 
-from edgewise.cli.options import NO_READING, Json, Output, Reading
+from edgewise.cli.options import NO_READING, Data, Json, Output, Reading, Targets, target_of
+from edgewise.cli.outputs import check_outputs, noted, wrote
+from edgewise.wording import count
 
 
 def convert(
-    data: str, *, output: Output, target: str | None = None, json: Json = False, reading: Reading = NO_READING
+    data: Data, *, output: Output, target: Targets = None, json: Json = False, reading: Reading = NO_READING
 ) -> None:
     """Read the data once, into a folder that every command opens at once and in little memory.
 
     Args:
-        data: An edge table, a graph file, a folder, or a name such as `cora`.
         output: The store's folder. An older store there is replaced; nothing else ever is.
         target: The column to predict, or several between commas, so that later commands need no --target.
-        json: Print one JSON object instead of text.
     """
+    check_outputs(reading, folder=output)
     from edgewise import io
 
-    graph = io.convert(data, output, reading, target=target, progress=True)
-    for note in graph.notes:
-        print(note, file=sys.stderr)
-    counts = {"graphs": graph.n_graphs, "nodes": graph.n_nodes, "edge_rows": len(graph.structure)}
-    facts = {"store": str(output), **counts, "target": graph.target}
-    sizes = ", ".join(
-        f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n > 1 or name != "graphs"
-    )
-    print(dumps(facts, indent=2) if json else f"Wrote {sizes} to {output}.")
+    graph = noted(io.convert(data, output, reading, target=target_of(target), progress=True))
+    sizes = {"graphs": graph.n_graphs, "nodes": graph.n_nodes, "edge_rows": len(graph.structure)}
+    if json:
+        print(dumps({"store": str(output), **sizes, "target": graph.target}, indent=2))
+    graphs = f"{graph.n_graphs:,} graphs, " if graph.n_graphs > 1 else ""
+    wrote(f"{graphs}{count(graph.n_nodes, 'node')}, {count(len(graph.structure), 'edge row')}", output)

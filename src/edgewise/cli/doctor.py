@@ -1,15 +1,12 @@
 """`edgewise doctor`."""
 
-from edgewise.cli.options import Json, show
+from edgewise.cli.options import Json
+from edgewise.cli.outputs import show
 from edgewise.errors import EdgewiseError
 
 
 def doctor(*, json: Json = False) -> None:
-    """Check this installation: versions, threads, devices, extras, and the kernels against plain torch.
-
-    Args:
-        json: Print one JSON object instead of text.
-    """
+    """Check this installation: versions, threads, devices, extras, and the kernels against plain torch."""
     from edgewise.checkup import checkup
 
     result = checkup()

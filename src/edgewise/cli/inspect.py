@@ -1,31 +1,28 @@
 """`edgewise inspect`."""
 
-from json import dumps
-from pathlib import Path
-
-from edgewise.cli.options import Reading
-from edgewise.settings import ReadOptions
+from edgewise.cli.options import NO_READING, Data, File, Json, Reading, Targets, target_of
+from edgewise.cli.outputs import check_outputs, show, wrote
 
 
 def inspect(
-    data: str,
+    data: Data,
     *,
-    reading: Reading = ReadOptions(),  # noqa: B008, as it is frozen
-    target: str | None = None,
-    picture: Path | None = None,
-    json: bool = False,
+    target: Targets = None,
+    picture: File = None,
+    json: Json = False,
+    reading: Reading = NO_READING,
 ) -> None:
     """Show what was understood of the data, and what looks wrong.
 
     Args:
-        data: An edge table, a graph file, a folder, or a name such as `cora`.
         target: The column to predict, or several between commas, for class balance and homophily.
         picture: Also draw the graph, its degrees and its labels to this .png, .svg or .pdf file.
-        json: Print one JSON object instead of text.
     """
+    check_outputs(reading, data, picture=picture)
     from edgewise import io
 
-    report = io.inspect(data, reading, target=target)
+    found = io.inspect(data, reading, target=target_of(target))
+    show(found, json)
     if picture:
-        report.picture(picture)
-    print(dumps(report.to_dict(), indent=2) if json else report)
+        found.picture(picture)
+        wrote("the picture", picture)

@@ -1,33 +1,32 @@
-"""The flags that several commands share. Their names and help come from `settings`."""
+"""The flags that several commands share, each with its one name and line of help."""
 
-import json
 import os
-from collections.abc import Iterable
-from dataclasses import fields, make_dataclass
+from collections.abc import Sequence
+from dataclasses import Field, fields, make_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import ArgumentCollection, Group, Parameter, Token
 
 from edgewise.errors import InputError
-from edgewise.files import replacing
 from edgewise.settings import ReadOptions, Settings
 from edgewise.settings.training import read_toml
 from edgewise.settings.uses import has_use
+
+
+def _flag_type(field: Field[Any]) -> Any:
+    """A list is typed as one word, such as 15,10, and a size may have a unit."""
+    return str if field.name in ("fanout", "memory") else field.type
+
 
 if TYPE_CHECKING:
     Flags = Any
 else:
     # Every flag is unset by default, so that one which is given overrides --config whatever its value.
-    # Lists are typed as one word, such as 15,10, and a size may have a unit.
     Flags = make_dataclass(
         "Flags",
         [
-            (
-                field.name,
-                (str if "tuple" in str(field.type) or field.name == "memory" else field.type) | None,
-                None,
-            )
+            (field.name, _flag_type(field) | None, None)
             for field in fields(Settings)
             if field.name not in ("members", "radius")  # `--radius` is a flag of the reading
         ],
@@ -35,13 +34,35 @@ else:
         frozen=True,
         kw_only=True,
     )
-
-Reading = Annotated[ReadOptions, Parameter(name="*", group=Group("Data", sort_key=2), negative_iterable=())]
-Output = Annotated[Path, Parameter(name=["--output", "-o"])]
-OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
-Json = Annotated[bool, Parameter(negative=())]
-_NEVER_DATA = (".ew", ".toml", ".png", ".svg", ".pdf")
 NO_READING, NO_FLAGS = ReadOptions(), Flags()
+
+
+def _expanded(_: Any, tokens: Sequence[Token]) -> Path:
+    """A shell leaves the `~` of `--output=~/model.ew` as it is."""
+    return Path(os.path.expanduser(tokens[0].value))  # noqa: PTH111, as Path's own raises on an unknown user
+
+
+_PATH, _SAVE = Parameter(converter=_expanded), "Save the model to this file."
+File = Annotated[Path | None, _PATH]
+Switch = Annotated[bool, Parameter(negative=())]
+Output = Annotated[Path, _PATH, Parameter(name=["--output", "-o"])]
+OptionalOutput = Annotated[File, Parameter(name=["--output", "-o"])]
+Data = Annotated[str, Parameter(help="An edge table, a graph file, a folder, or a name such as `cora`.")]
+Reading = Annotated[ReadOptions, Parameter(name="*", group=Group("Data", sort_key=2), negative_iterable=())]
+Targets = Annotated[list[str] | None, Parameter(negative=())]
+Json = Annotated[Switch, Parameter(help="Print one JSON object instead of text.")]
+Config = Annotated[File, Parameter(help="A TOML file of settings, which flags override.")]
+Checkpoints = Annotated[
+    File, Parameter(help="The folder that an interrupted fit goes on from. By default MODEL.checkpoints.")
+]
+Save = Annotated[File, Parameter(help=_SAVE)]
+ModelOutput = Annotated[File, Parameter(name=["--output", "--save", "-o"], help=_SAVE)]
+Trained = Annotated[File, Parameter(name="--from", help="Train nothing, and use the model in this file.")]
+Model = Annotated[Path, _PATH, Parameter(help="A file that `fit -o` or `--save` wrote.")]
+Device = Annotated[str, Parameter(help="Such as cpu, cuda or mps.")]
+Memory = Annotated[
+    str | None, Parameter(help="What predicting may take, such as 4GB. By default, what the fit was given.")
+]
 
 
 def of_tasks(*tasks: str) -> Parameter:
@@ -57,41 +78,38 @@ def of_tasks(*tasks: str) -> Parameter:
     return Parameter(name="*", group=Group("Model", sort_key=1, help_formatter=listing))
 
 
-def settings_of(flags: Flags, config: Path | None, **defaults: Any) -> Settings:
+def refuse_fractions(_app: Any, _commands: Any, arguments: ArgumentCollection) -> None:
+    """Cyclopts would round the 2.5 of `--layers 2.5`, which the Python keyword refuses."""
+    for argument in arguments:
+        for token in argument.tokens if argument.hint in (int, int | None) else ():
+            if _is_fraction(token.value):
+                raise InputError(f"{argument.name} must be a whole number, not {token.value}.")
+
+
+def _is_fraction(text: str) -> bool:
+    try:
+        return not float(text).is_integer()
+    except ValueError:  # Cyclopts has its own message for that
+        return False
+
+
+def target_of(targets: list[str] | None) -> str | list[str] | None:
+    """One `--target` may hold several names between commas. Repeated, each is one name."""
+    return targets[0] if targets and len(targets) == 1 else targets
+
+
+def settings_and_target(
+    flags: Flags, config: Path | None, target: Any, **defaults: Any
+) -> tuple[Settings, Any]:
     """The flags over the --config file, over these defaults."""
-    from_file = read_toml(config) if config else {}
+    values, saved_target = read_toml(config) if config else ({}, None)
     given = {name: value for name, value in vars(flags).items() if value is not None}
-    return Settings().replace(**defaults | from_file | given)
+    return Settings().replace(**defaults | values | given), target or saved_target
 
 
-def checkpoints_of(given: Path | None, output: Path | None, settings: Settings) -> Path | None:
-    """The folder that was given, or else one beside the model. A search on Ray has none."""
-    return given or (output.with_name(f"{output.name}.checkpoints") if output and not settings.ray else None)
-
-
-def show(report: Any, as_json: bool) -> None:
-    print(json.dumps(report.to_dict(), indent=2) if as_json else report)
-
-
-def save_settings(report: Any, path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(Settings().replace(**report.settings).to_toml(), "utf-8")
-
-
-def check_outputs(outputs: Iterable[Path | None], reading: ReadOptions, *inputs: str | Path | None) -> None:
-    """Refuse, before any long work, outputs that cannot be written or would replace an input."""
-    given = (*inputs, *reading.nodes, *reading.edges, reading.features, reading.graphs)
-    names = [str(source) for source in given if source]
-    names += [part for name in names for part in (name.partition("=")[2], name.partition("#")[0]) if part]
-    sources, written = {Path(os.path.realpath(Path(name).expanduser())) for name in names}, set()
-    for output in filter(None, outputs):
-        path = output.resolve()
-        folder = next(parent for parent in path.parents if parent.exists())
-        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"Cannot write {output}: it is a folder, or its folder cannot be written to.")
-        among_data = path.suffix not in _NEVER_DATA and not sources.isdisjoint(path.parents)
-        if path.exists() and (path in sources or among_data):
-            raise InputError(f"Writing {output} would replace an input. Choose another name or folder.")
-        if path in written:
-            raise InputError(f"Two outputs are both called {output}. Give each a file of its own.")
-        written.add(path)
+def settings_of(flags: Flags, config: Path | None) -> Settings:
+    """Likewise, for a command that has no target."""
+    settings, target = settings_and_target(flags, config, None)
+    if target:
+        raise InputError(f"This command predicts no column. Take `target` out of {config}.")
+    return settings

@@ -1,10 +1,8 @@
 """`edgewise study`: many trainings, one table and one figure."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
@@ -12,20 +10,22 @@ from cyclopts import App, Group, Parameter
 from edgewise.cli.options import (
     NO_FLAGS,
     NO_READING,
+    Config,
     Flags,
     Json,
     Output,
     Reading,
-    check_outputs,
+    Switch,
     of_tasks,
-    settings_of,
-    show,
+    settings_and_target,
 )
+from edgewise.cli.outputs import check_outputs, noted, show, wrote
 from edgewise.errors import InputError
 from edgewise.settings import ReadOptions
 
 app = App(name="study", help="Run many trainings, and draw what they show.")
 _GENERATING = "factors", "expressivity"  # without data, they make their own graphs
+_FILES = "results.csv", "figure.png", "report.html"
 
 
 @Parameter(name="*", group=Group("Every study", sort_key=0))
@@ -36,19 +36,16 @@ class Common:
         output: The folder for results.csv, figure.png and report.html. An interrupted study goes on from it.
         target: The column to predict. Data with its own labels needs none.
         workers: Processes. By default, one for each core.
-        config: A TOML file of settings, which flags override.
-        json: Print one JSON object instead of text.
     """
 
     output: Output
     target: str | None = None
     workers: int | None = None
-    config: Path | None = None
+    config: Config = None
     json: Json = False
 
 
 Percent = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-Switch = Annotated[bool, Parameter(negative=())]
 Assignments = Annotated[tuple[str, ...], Parameter(negative_iterable=())]
 
 
@@ -182,23 +179,25 @@ def _study(
     **own: Any,
 ) -> None:
     """Run a study. Those of its `own` arguments that are None keep their default."""
-    settings = settings_of(flags, common.config, model="")
+    settings, target = settings_and_target(flags, common.config, common.target, model="")
     if not data and (name not in _GENERATING or reading != NO_READING):
         raise InputError(f"Say which data to study, as in: edgewise study {name} DATA -o study")
-    check_outputs([common.output / "results.csv", common.output / "groups.csv"], reading, *data)
+    files = [common.output / file for file in (*_FILES, "groups.csv")]
+    check_outputs(reading, common.config, *data, files=files, folder=common.output)
     from edgewise import io, studies
 
     study = getattr(studies, name)(
-        [io.read(each, reading) for each in data] or None,
+        [noted(io.read(each, reading)) for each in data] or None,
         **{key: value for key, value in own.items() if value not in (None, "")},
-        **{key: getattr(common, key) for key in ("output", "target", "workers")},
+        output=common.output,
+        target=target,
+        workers=common.workers,
         model=settings.model or None,
         settings=settings.replace(model=settings.model or "auto"),
         progress=True,
     )
     show(study, common.json)
-    tables = "".join(f"{table}.csv, " for table in ("results", *study.tables))
-    print(f"Wrote {tables}figure.png and report.html to {common.output}.", file=sys.stderr)
+    wrote(", ".join([*_FILES, *(f"{table}.csv" for table in study.tables)]), common.output)
 
 
 def _listed(text: str) -> list[str]:

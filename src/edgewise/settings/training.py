@@ -2,10 +2,11 @@
 
 import json
 import re
+import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from math import inf, isfinite
+from math import inf
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal, Self, get_args, get_origin
@@ -200,6 +201,8 @@ class Settings:
     ray: str | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.model, str):
+            object.__setattr__(self, "model", self.model.lower())
         if isinstance(self.residual, bool):
             object.__setattr__(self, "residual", "identity" if self.residual else "none")
         for field in fields(self):
@@ -222,33 +225,36 @@ class Settings:
         values = {name: value for name, value in asdict(self).items() if value != getattr(Settings, name)}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
-    def to_toml(self) -> str:
-        """The text that `from_toml` and `--config` read."""
+    def to_toml(self, target: str | Sequence[str] | None = None) -> str:
+        """The text that `from_toml` and `--config` read. A `target` stands in for `--target`."""
 
         def lines(values: Mapping[str, Any]) -> str:
             return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in values.items())
 
         members = "".join(f"\n[[members]]\n{lines(member)}" for member in self.members)
-        return lines(self.replace(members=()).to_dict()) + members
+        return lines(({"target": target} if target else {}) | self.replace(members=()).to_dict()) + members
 
     @classmethod
     def from_toml(cls, path: str | Path) -> Self:
-        """The settings in a file of `name = value` lines."""
-        return cls().replace(**read_toml(path))
+        """The settings in a file of `name = value` lines. Its `target`, if any, is for the command alone."""
+        return cls().replace(**read_toml(path)[0])
 
     def of_model(self) -> dict[str, Any]:
         """The values that were given for a model itself, as opposed to the run that trains and scores it."""
         return {name: value for name, value in self.to_dict().items() if name not in OF_THE_RUN}
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
-    """The checked values in a file of settings, even those that equal a default."""
+def read_toml(path: str | Path) -> tuple[dict[str, Any], str | None]:
+    """The checked values in a file of settings, even those that equal a default, and any target."""
     try:
         values = {k.replace("-", "_"): v for k, v in tomllib.loads(Path(path).read_text("utf-8-sig")).items()}
+        target = _checked("target", str, values.pop("target", ""))
         Settings().replace(**values)
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise InputError(f"Cannot use the settings in {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
         raise InputError(f"Cannot use the settings in {path}: {error}") from error
-    return values
+    return values, target or None
 
 
 def _checked(name: str, annotation: Any, value: Any) -> Any:
@@ -265,20 +271,21 @@ def _checked(name: str, annotation: Any, value: Any) -> Any:
     if get_origin(kind) is tuple:
         return tuple(_checked(name, int, each) for each in _numbers(value))
     if kind is str:
-        return (
-            ("/" if name == "split" else ",").join(map(str, value))
-            if isinstance(value, list | tuple)
-            else str(value)
-        )
+        parts = value if isinstance(value, list | tuple) else [value]
+        return ("/" if name == "split" else ",").join(map(str, parts))
     if kind is bool:
         if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r}.")
         return value
     if name == "memory" and isinstance(value, str):
         value = _gigabytes(value)
+    return _number(name, kind, value)
+
+
+def _number(name: str, kind: type, value: Any) -> Any:
     low, high = _RANGES.get(name, (0, inf))
     is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
-    if not (is_number and isfinite(value) and low <= value <= high):
+    if not (is_number and low <= value <= min(high, sys.maxsize)):
         span = f"of at least {low:g}" if high == inf else f"from {low:g} to {high:,}"
         raise InputError(f"{name} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
     return kind(value)
