@@ -15,6 +15,7 @@ from edgewise.cli import main
 from edgewise.graph import EdgeTable
 from edgewise.tasks.cluster.communities import Ties
 from edgewise.tasks.cluster.scores import Truth
+from edgewise.tasks.embed.method import Inductive
 
 QUICK = {
     "dmon": {"epochs": 60},
@@ -55,7 +56,7 @@ def test_planted_groups_are_found_without_their_labels_and_the_model_repeats(mod
     loaded = ew.load(tmp_path / "model.ew")
     assert loaded.predict(graph).equals(found) and loaded.evaluate(graph).test == report.test
     later = loaded.predict(with_newcomers(graph))["prediction"]
-    assert later[-2] == later[0] and (later[-1] is None) == (not loaded.method.inductive)
+    assert later[-2] == later[0] and (later[-1] is None) == (not isinstance(loaded.method, Inductive))
 
 
 def test_the_number_of_clear_groups_is_found_exactly():

@@ -10,7 +10,7 @@ from edgewise.graph import Graph, generators, statistics
 from edgewise.io.encoding import Schema, known
 from edgewise.sparse.features import densified, take_rows
 from edgewise.tasks import splits, targets
-from edgewise.tasks.node.task import own_width
+from edgewise.tasks.networks import own_width
 
 # Generated features are dense, and a study trains hundreds of times.
 MOST_NODES, MOST_FEATURES = 20_000, 512

@@ -134,15 +134,11 @@ class Estimator(ABC):
     def read(self, data: Any, options: ReadOptions | None = None) -> Graph:
         """`data`, read as the fitted data was unless `options` say otherwise."""
         self.report  # noqa: B018, which refuses a model that is not fitted
-        given = {
-            name: value for name, value in vars(options or ReadOptions()).items() if value not in (None, ())
-        }
         if isinstance(data, Graph) and not options:
             return data
-        return read(
-            data,
-            **self._read_options() | {k: v for k, v in given.items() if v != getattr(ReadOptions, k)},
-        )
+        asked = vars(options or ReadOptions())
+        given = {k: v for k, v in asked.items() if v not in (None, (), getattr(ReadOptions, k, None))}
+        return read(data, **self._read_options() | given)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `load` opens. The fit's checkpoint has then served, and is removed."""

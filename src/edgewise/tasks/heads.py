@@ -17,10 +17,8 @@ from edgewise.io.encoding.target import BLANK, UNSEEN
 from edgewise.tasks import metrics
 
 TINY = 1e-7
-UNEVEN, RARE = (
-    0.35,
-    0.1,
-)  # shares of the smaller of two classes, below which accuracy and then ROC AUC mislead
+ABSENT = -20.0  # the output for a class that the training rows lack
+UNEVEN, RARE = 0.35, 0.1  # shares of the rarer of two classes, below which accuracy and then ROC AUC mislead
 
 
 @dataclass(frozen=True)

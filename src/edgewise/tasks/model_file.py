@@ -9,6 +9,7 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor, nn
 
 from edgewise import __version__
@@ -17,6 +18,21 @@ from edgewise.files import replacing
 
 FORMAT = 1
 Tensors = dict[str, Tensor]
+
+
+class Keeper(nn.Module):
+    """A module that learns plain arrays, whose shapes only a fit or a file can tell."""
+
+    def keep(self, **arrays: Any) -> None:
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.as_tensor(array))
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **options: Any) -> Any:
+        for name, array in state_dict.items():
+            path, _, leaf = name.rpartition(".")
+            if isinstance(owner := self.get_submodule(path), Keeper):
+                owner.keep(**{leaf: array})
+        return super().load_state_dict(state_dict, *args, **options)
 
 
 def write(path: str | os.PathLike[str], description: Mapping[str, Any], tensors: Tensors) -> None:

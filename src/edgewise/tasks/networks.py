@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from edgewise.graph import Graph
 from edgewise.graph.positions import POSITIONS
+from edgewise.io.encoding import Schema
 from edgewise.nn import GNN, LAYERS
 from edgewise.nn.gnn import keywords
 from edgewise.settings import Settings
+from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import beside
 
 Layer = Callable[..., nn.Module]
@@ -59,8 +62,29 @@ def in_width(width: int, settings: Settings) -> int:
     return width + (settings.positional_dim or _POSITIONAL_DIM) * (settings.positional in POSITIONS)
 
 
+def own_width(schema: Schema) -> int:
+    """How many of the features, which come first, owe nothing to the edges."""
+    return schema.width - schema.positions - (schema.profile.width if schema.profile else 0)
+
+
+def is_featured(schema: Schema) -> bool:
+    """Whether the nodes have features beyond their type and those that are made from the edges."""
+    return own_width(schema) > len(schema.types)
+
+
+def first_columns(x: Tensor, width: int) -> Tensor:
+    if x.layout == torch.strided:
+        return x[:, :width].contiguous()
+    return as_features(x.to_sparse_coo().narrow_copy(1, 0, width))
+
+
 def reads_edge_features(settings: Settings, layer: Layer | None = None) -> bool:
     return "edge_dim" in keywords(layer or LAYERS[settings.model])
+
+
+def stack(settings: Settings, layer: Layer | None, schema: Schema, in_dim: int, out_dim: int) -> GNN:
+    """The `network` for edges that `schema` encodes."""
+    return network(settings, layer, in_dim, out_dim, schema.edge_width, schema.kinds)
 
 
 def network(

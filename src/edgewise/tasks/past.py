@@ -12,7 +12,7 @@ from edgewise.io.encoding import Schema
 from edgewise.io.tables import ids
 from edgewise.tasks.growth import find_nodes, with_nodes
 from edgewise.tasks.learned import Learned, node_keys
-from edgewise.tasks.model_file import Tensors
+from edgewise.tasks.model_file import Tensors, prefixed, under
 
 _FIELDS = ("src", "dst", "weight", "kind", "time", "features")
 
@@ -90,12 +90,12 @@ class Past:
         arrays = {name: each for name in _FIELDS if (each := getattr(self.rows, name)) is not None}
         if "time" in arrays and arrays["time"].dtype.kind == "M":
             arrays["date"] = arrays.pop("time").astype("datetime64[us]").astype(np.int64)
-        named = {name: torch.tensor(each) for name, each in arrays.items()} | self.nodes.tensors()
-        return {f"past/{name}": each for name, each in named.items()}
+        own = {name: torch.tensor(each) for name, each in arrays.items()}
+        return prefixed({"past": own | self.nodes.tensors()})
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Self:
-        own = {name.removeprefix("past/"): each for name, each in tensors.items() if name.startswith("past/")}
+        own = under("past", tensors)
         arrays: dict[str, Any] = {name: own[name].numpy() for name in _FIELDS if name in own}
         if "date" in own:
             arrays["time"] = own["date"].numpy().astype("datetime64[us]")

@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
-from edgewise.tasks.heads import Classes, Head, Number
-
-_ABSENT = -20.0  # the output for a class that the rows lack
+from edgewise.tasks.heads import ABSENT, Classes, Head, Number
 
 
 def regress(head: Head, x: Any, y: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """The weights and biases for each output of one target, from dense or sparse rows of about length one."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression, Ridge
-    from threadpoolctl import threadpool_limits
 
     weight, bias = np.zeros((x.shape[1], head.target.width)), np.zeros(head.target.width)
     used = ~np.isnan(y[:, 0])
@@ -27,7 +25,7 @@ def regress(head: Head, x: Any, y: np.ndarray, penalty: float) -> tuple[np.ndarr
             seen = np.unique(column)
             places = seen.astype(int) if isinstance(head, Classes) else np.array([k])
             if isinstance(head, Classes):
-                bias[np.setdiff1d(np.arange(len(bias)), places)] = _ABSENT
+                bias[np.setdiff1d(np.arange(len(bias)), places)] = ABSENT
             if len(seen) < 2:
                 bias[k] += 0 if isinstance(head, Classes) else float(head.outputs(torch.tensor(seen.sum())))
                 continue

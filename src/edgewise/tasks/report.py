@@ -196,15 +196,13 @@ def is_share(metric: str) -> bool:
 
 
 def shown(metric: str, value: float | None) -> str:
-    if value is None or is_share(metric):
-        return "" if value is None else f"{value:.1%}"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.4g}"
-        if metric in metrics.LOWER_IS_BETTER
-        else f"{value:.3f}"
-    )
+    if value is None:
+        return ""
+    if is_share(metric):
+        return f"{value:.1%}"
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.4g}" if metric in metrics.LOWER_IS_BETTER else f"{value:.3f}"
 
 
 def aligned(table: list[list[str]]) -> str:

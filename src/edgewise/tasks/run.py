@@ -26,8 +26,12 @@ BASELINE = "baseline "  # how the progress of a baseline begins
 _FEW_ROWS, _FOLDS = 150, 4  # with fewer validation rows, `auto` cross-validates
 _TREE_SECONDS = 15
 
-
 T = TypeVar("T", bound=Staged)
+
+
+def of_run(progress: Progress, k: int, runs: int) -> Progress:
+    """The progress of run `k` among so many."""
+    return within(progress, k / runs, (k + 1) / runs, f"run {k + 1} of {runs}: " * (runs > 1))
 
 
 class BaselinesSkippedError(Exception):

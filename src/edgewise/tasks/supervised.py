@@ -24,7 +24,7 @@ from edgewise.tasks.networks import Layer
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.outputs import framed
 from edgewise.tasks.report import Report, Run, standard_errors
-from edgewise.tasks.run import Contest
+from edgewise.tasks.run import Contest, of_run
 from edgewise.tasks.task import Task, labelled_rows
 
 _STRANGERS = (
@@ -175,8 +175,7 @@ class Supervised(Estimator):
                 features = {*self.schema.features, *self.schema.edge_features, *self._other_features()}
                 notes = targets.doubts(graph, objective.targets, features, split.train)
             contest = Contest(task, settings.replace(seed=seed), split, y, strata, plan.fixed)
-            prefix = f"run {k + 1} of {len(plan.runs)}: " * (len(plan.runs) > 1)
-            runs.append(contest.run(within(progress, k / len(plan.runs), (k + 1) / len(plan.runs), prefix)))
+            runs.append(contest.run(of_run(progress, k, len(plan.runs))))
             if not k:
                 first, y_all = contest, y.where(torch.from_numpy(labelled)[:, None], torch.nan)
         if self.on_first_run:

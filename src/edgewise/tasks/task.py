@@ -16,6 +16,7 @@ from edgewise.io.encoding import Schema
 from edgewise.nn import LAYERS
 from edgewise.settings import Settings
 from edgewise.settings.recipes import with_recipe
+from edgewise.tasks.model_file import Keeper
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.objective import Objective
 
@@ -48,6 +49,7 @@ class Task(ABC):
     ) -> None:
         self.graph, self.schema, self.objective = graph, schema, objective
         self.layer, self.device = layer, torch.device(device)
+        self._memo: dict[Any, Any] = {}  # what the candidates of a search share
 
     def on(self, graph: Graph) -> Self:
         """The same task on another encoded graph."""
@@ -111,8 +113,8 @@ class Task(ABC):
             return torch.cat([batch.outputs for batch in feed()]).cpu()
 
 
-class Rule(nn.Module, ABC):
-    """A model that is fitted without gradients. What it learns is plain arrays, kept as buffers."""
+class Rule(Keeper, ABC):
+    """A model that is fitted without gradients."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -125,12 +127,6 @@ class Rule(nn.Module, ABC):
     @abstractmethod
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor: ...
 
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> Any:
-        for name, array in state_dict.items():  # their shapes depend on what was learned
-            self.register_buffer(name, array)
-
 
 class Constant(Rule):
     """The commonest class, or the mean."""
@@ -138,7 +134,7 @@ class Constant(Rule):
     prior: Tensor
 
     def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
-        self.load_state_dict({"prior": task.objective.prior(known)})
+        self.keep(prior=task.objective.prior(known))
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         return task.objective.outputs(self.prior).expand(len(rows), -1)

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from edgewise.tasks.heads import Classes, Number
+from edgewise.tasks.heads import ABSENT, Classes, Number
 from edgewise.tasks.task import Rule, Task, labelled_rows
 
 MOST_ROWS, MOST_FEATURES, MOST_OUTPUTS = 50_000, 512, 24
 _MOST_TREES, _MOST_CELLS = 600, 3e9  # bounds on the work, which keep a fit to a few seconds
 _AT_A_TIME = 200_000
-_ABSENT = -20.0  # the output for a class that the training rows lack
 _FIELDS = ("feature_idx", "num_threshold", "left", "right", "value")
 
 
@@ -24,8 +24,6 @@ class Trees(Rule):
     bias: Tensor
 
     def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
-        from threadpoolctl import threadpool_limits
-
         rows = np.random.default_rng(self.settings.seed).permutation(labelled_rows(known))[:MOST_ROWS]
         table = task.table(self.settings, np.concatenate([rows, validation[:MOST_ROWS]]), known)
         labels = torch.cat([known[rows], y[:MOST_ROWS]]).numpy()
@@ -41,7 +39,7 @@ class Trees(Rule):
                 used = np.isfinite(column) if isinstance(head, Number) else column >= 0
                 seen = np.unique(column[used & trains])
                 if isinstance(head, Classes):
-                    bias[outputs] = _ABSENT
+                    bias[outputs] = ABSENT
                     bias[first + seen.astype(int)] = 0
                 if len(seen) < 2:
                     bias[first] += 0 if isinstance(head, Classes) else _constant(head, seen)
@@ -53,12 +51,11 @@ class Trees(Rule):
                         table[used & trains], column[used & trains], **watch
                     )
                 places = first + seen.astype(int) if isinstance(head, Classes) else np.array([first])
-                places = places[
-                    -booster.n_trees_per_iteration_ :
-                ]  # of two classes, the second alone has trees
+                # Of two classes, the second alone has trees.
+                places = places[-booster.n_trees_per_iteration_ :]
                 bias[places] = booster._baseline_prediction.ravel()
                 grown += [pair for step in booster._predictors for pair in zip(step, places, strict=True)]
-        self.load_state_dict({"bias": torch.from_numpy(bias), **_arrays(grown)})
+        self.keep(bias=bias, **_arrays(grown))
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         # Features from the graph are made for every node at once, so only the others are taken in parts.

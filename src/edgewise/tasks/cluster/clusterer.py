@@ -14,8 +14,9 @@ from edgewise.tasks.cluster.communities import Ties
 from edgewise.tasks.cluster.methods import Communities, DMoN, KMeans, OnDeepWalk, OnNode2Vec
 from edgewise.tasks.cluster.scores import Truth, correlation_ratio, follows_edges
 from edgewise.tasks.embed.encoders import Smoothed
-from edgewise.tasks.embed.method import Limit, Method
+from edgewise.tasks.embed.method import Inductive, Limit, Method
 from edgewise.tasks.embed.unsupervised import Unsupervised
+from edgewise.tasks.networks import is_featured
 from edgewise.tasks.report import Report, Run, Scores, standard_errors
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.search import seconds_for
@@ -69,7 +70,7 @@ class Clusterer(Unsupervised):
 
     def _clusters(self, graph: Graph) -> np.ndarray:
         """Where the clusters are a table, a new node joins its neighbours, or gets -1 if it reaches none."""
-        if self.method.inductive:
+        if isinstance(self.method, Inductive):
             return self.method.run(self.schema.apply(graph)).numpy()
         clusters, new = self._looked_up(graph)
         if new.all():
@@ -106,7 +107,7 @@ class Clusterer(Unsupervised):
             return method, result, run
         progress("baselines", 0.9)
         blind = np.random.default_rng(seed).permutation(clusters)
-        if self._featured:
+        if is_featured(self.schema):
             alone = Settings(clusters=min(len(np.unique(clusters)), 1000), order=0, seed=seed)
             blind = KMeans(alone, self.schema).fit(encoded, Limit()).numpy()
         shuffled = ties.shuffled(seed)
@@ -122,7 +123,7 @@ class Clusterer(Unsupervised):
 
     def _chosen(self, graph: Graph, ties: Ties, plan: list[Settings], limit: Limit) -> tuple[Method, Tensor]:
         """The highest modularity; times the correlation ratio of the features, if they follow the edges."""
-        if len(plan) > 1 and self._featured:
+        if len(plan) > 1 and is_featured(self.schema):
             plain = Settings(order=0, dimensions=_COMPONENTS, seed=plan[0].seed)
             rows = Smoothed(plain, self.schema).fit(graph, Limit()).numpy()
             if follows_edges(rows, ties):

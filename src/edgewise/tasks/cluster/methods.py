@@ -1,6 +1,7 @@
 """The ways to put each node in a cluster. Clusters are numbered from the largest."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -16,7 +17,7 @@ from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks.cluster.communities import Ties, by_size
 from edgewise.tasks.embed.encoders import DeepWalk, Node2Vec, Smoothed
-from edgewise.tasks.embed.method import Limit, Method, Network
+from edgewise.tasks.embed.method import Inductive, Limit, Method, Network
 from edgewise.tasks.networks import Layer
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 19, 24, 32, 48, 64, 96, 128)
@@ -28,7 +29,6 @@ _SAMPLE = 20_000
 class Communities(Method):
     """Leiden (Traag et al., 2019) or Louvain (Blondel et al., 2008), which read no feature."""
 
-    inductive = False
     recipe: ClassVar[Mapping[str, Any]] = {"clusters": None}
 
     def fit(self, graph: Graph, limit: Limit) -> Tensor:
@@ -36,20 +36,21 @@ class Communities(Method):
         return torch.from_numpy(by_size(found)[found])
 
 
-class KMeans(Method):
-    """k-means on smoothed features.
+class _Centres(Method):
+    """k-means on the rows that an `encoder` gives."""
 
-    It takes as many leading components as clusters, since that many centres span no more (Ding and He, 2004).
-    """
-
-    recipe: ClassVar[Mapping[str, Any]] = {"clusters": None, "dimensions": None, "order": 8}
-    encoding: ClassVar[type[Method]] = Smoothed
     centres: Tensor
 
     def __init__(self, settings: Settings, schema: Schema, layer: Layer | None = None) -> None:
         super().__init__(settings, schema, layer)
-        width = {"dimensions": max(_COUNTS[-1], settings.clusters or 0)} if self.encoding is Smoothed else {}
-        self.encoder = self.encoding(self.settings.filled(width), schema)
+        self.encoder: Any = self._encoder()
+
+    @abstractmethod
+    def _encoder(self) -> Method: ...
+
+    def _columns(self, leading: int) -> int | None:
+        """How many of the rows' first columns count, or None for all."""
+        return None
 
     def fit(self, graph: Graph, limit: Limit) -> Tensor:
         rows = self.encoder.fit(graph, limit)
@@ -58,9 +59,6 @@ class KMeans(Method):
         centres = self._centres(rows, count, count, 10)
         self.keep(centres=centres[np.argsort(by_size(_nearest(rows, centres).numpy(), count))])
         return _nearest(rows, self.centres)
-
-    def run(self, graph: Graph) -> Tensor:
-        return _nearest(self.encoder.run(graph), self.centres)
 
     def _count(self, rows: Tensor, ties: Ties, limit: Limit) -> int:
         """Where modularity peaks, if it clearly does, and otherwise where one more cluster adds little."""
@@ -92,7 +90,7 @@ class KMeans(Method):
     def _centres(self, rows: Tensor, count: int, leading: int, tries: int) -> Tensor:
         from sklearn import cluster, exceptions
 
-        width = leading if self.encoding is Smoothed and not self.settings.dimensions else None
+        width = self._columns(leading)
         sample = np.random.default_rng(self.settings.seed).permutation(len(rows))[:_SAMPLE]
         model = cluster.KMeans(count, n_init=tries, random_state=self.settings.seed % 2**32)
         with (
@@ -102,14 +100,37 @@ class KMeans(Method):
             return torch.from_numpy(model.fit(normalize(rows[sample, :width]).numpy()).cluster_centers_)
 
 
-class OnDeepWalk(KMeans):
-    inductive, encoding = False, DeepWalk
+class KMeans(_Centres, Inductive):
+    """k-means on smoothed features.
+
+    It takes as many leading components as clusters, since that many centres span no more (Ding and He, 2004).
+    """
+
+    recipe: ClassVar[Mapping[str, Any]] = {"clusters": None, "dimensions": None, "order": 8}
+
+    def run(self, graph: Graph) -> Tensor:
+        return _nearest(self.encoder.run(graph), self.centres)
+
+    def _encoder(self) -> Method:
+        width = max(_COUNTS[-1], self.settings.clusters or 0)
+        return Smoothed(self.settings.filled({"dimensions": width}), self.schema)
+
+    def _columns(self, leading: int) -> int | None:
+        return None if self.settings.dimensions else leading
+
+
+class OnDeepWalk(_Centres):
     recipe: ClassVar[Mapping[str, Any]] = {**DeepWalk.recipe, "clusters": None, "dimensions": 64}
 
+    def _encoder(self) -> Method:
+        return DeepWalk(self.settings, self.schema)
 
-class OnNode2Vec(KMeans):
-    inductive, encoding = False, Node2Vec
+
+class OnNode2Vec(_Centres):
     recipe: ClassVar[Mapping[str, Any]] = {**Node2Vec.recipe, "clusters": None, "dimensions": 64}
+
+    def _encoder(self) -> Method:
+        return Node2Vec(self.settings, self.schema)
 
 
 class DMoN(Network):

@@ -21,7 +21,7 @@ class Averages(Constant):
         rows = np.flatnonzero(present.any(1))
         x, y = self._lifts(task, rows, known), (ideal - self.prior).where(present, 0)[rows].flatten().double()
         x = x.flatten(0, 1).double()
-        self.register_buffer("weight", torch.linalg.solve(x.T @ x + torch.eye(GROUPS), x.T @ y).float())
+        self.keep(weight=torch.linalg.solve(x.T @ x + torch.eye(GROUPS), x.T @ y).float())
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         objective = task.objective

@@ -23,8 +23,7 @@ from edgewise.tasks.edge.network import EdgeNetwork
 from edgewise.tasks.edge.snapshots import Snapshots
 from edgewise.tasks.link import ends as stacked
 from edgewise.tasks.link import paths
-from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import first_columns, own_width
+from edgewise.tasks.networks import Layer, first_columns, is_featured, own_width
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.task import Batch, Constant, Feed, Task, refuse_idle
 
@@ -51,12 +50,8 @@ class EdgeTask(Task):
 
     @classmethod
     def network(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
-        hidden, blind, in_dim = (
-            int(settings.hidden or 1),
-            settings.model == "mlp",
-            stacked.in_width(settings, schema),
-        )
-        stack = networks.network(settings, layer, in_dim, hidden, schema.edge_width, schema.kinds)
+        hidden, blind = settings.hidden or 1, settings.model == "mlp"
+        stack = networks.stack(settings, layer, schema, stacked.in_width(settings, schema), hidden)
         row_dim = _row_width(schema) + (COUNTS + 1) * (not blind)
         row_dim += GROUPS * (out_dim + 1) * bool(settings.label_inputs)
         return EdgeNetwork(stack, hidden, row_dim, out_dim, settings.dropout or 0.0)
@@ -117,7 +112,7 @@ class EdgeTask(Task):
 
     def baselines(self) -> dict[str, list[dict[str, Any]]]:
         schema, dated = self.schema, self._dated
-        featured = own_width(schema) > len(schema.types) or _row_width(schema) > _CLOCK or dated
+        featured = is_featured(schema) or _row_width(schema) > _CLOCK or dated
         blind: list[dict[str, Any]] = [
             {"model": "mlp", "patience": 10},
             *[{"model": "trees"}] * self._suits_trees,
@@ -152,11 +147,6 @@ class EdgeTask(Task):
     @cached_property
     def snapshots(self) -> Snapshots:
         return Snapshots(self.graph, self.schema, self.history.rank)
-
-    @cached_property
-    def _memo(self) -> dict[Any, Any]:
-        """What the candidates of a search share."""
-        return {}
 
     @property
     def _few_outputs(self) -> bool:

@@ -12,10 +12,11 @@ from edgewise.settings import Settings
 from edgewise.tasks import metrics, splits
 from edgewise.tasks.circumstances import clock
 from edgewise.tasks.embed.encoders import DeepWalk, Node2Vec, SelfSupervised, Smoothed
-from edgewise.tasks.embed.method import Limit, Method
+from edgewise.tasks.embed.method import Inductive, Limit, Method
 from edgewise.tasks.embed.scores import Hidden, probe
 from edgewise.tasks.embed.unsupervised import Unsupervised
 from edgewise.tasks.learned import node_ids
+from edgewise.tasks.networks import is_featured
 from edgewise.tasks.outputs import embedding_columns
 from edgewise.tasks.report import Report, Run, Scores, standard_errors
 from edgewise.tasks.run import NO_GRAPH
@@ -73,7 +74,7 @@ class Embedder(Unsupervised):
         return Report(self.task, self.settings.model, next(iter(scores)), {}, scores, about=about)
 
     def _rows(self, graph: Graph) -> Tensor:
-        if self.method.inductive:
+        if isinstance(self.method, Inductive):
             return self.method.run(self.schema.apply(graph))
         rows, new = self._looked_up(graph)
         if new.any():
@@ -137,7 +138,7 @@ class Embedder(Unsupervised):
 
     def _blind(self, graph: Graph, seed: int) -> Tensor | None:
         """The embedding of the features alone."""
-        if not self._featured:
+        if not is_featured(self.schema):
             return None
         return Smoothed(Settings(order=0, seed=seed), self.schema).fit(self.schema.apply(graph), Limit())
 
@@ -154,6 +155,6 @@ class Embedder(Unsupervised):
             )
         if result.shape[1] < (self.settings.dimensions or 0):
             report.notes.append(f"The features have only {count(result.shape[1], 'dimension')} to give.")
-        if not self.method.inductive:
+        if not isinstance(self.method, Inductive):
             report.notes.append("This embedding is a lookup table: it cannot score a new node.")
         return report

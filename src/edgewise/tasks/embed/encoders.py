@@ -14,11 +14,10 @@ from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
-from edgewise.tasks.embed.method import Limit, Method, Network
+from edgewise.tasks.embed.method import Inductive, Limit, Method, Network
 from edgewise.tasks.embed.skipgram import SkipGram
 from edgewise.tasks.graphs.colours import entries
-from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import own_width
+from edgewise.tasks.networks import Layer, is_featured, own_width
 
 DIMENSIONS = 128
 
@@ -26,7 +25,6 @@ DIMENSIONS = 128
 class DeepWalk(Method):
     """A lookup table, trained so that nodes which share random walks get similar rows."""
 
-    inductive = False
     recipe: ClassVar[Mapping[str, Any]] = {
         "dimensions": DIMENSIONS,
         "walk_length": 80,
@@ -38,10 +36,8 @@ class DeepWalk(Method):
 
     def fit(self, graph: Graph, limit: Limit) -> Tensor:
         settings: Any = self.settings
-        model, epochs = (
-            SkipGram(graph.edges, settings),
-            min(settings.epochs, settings.stop_at or settings.epochs),
-        )
+        model = SkipGram(graph.edges, settings)
+        epochs = min(settings.epochs, settings.stop_at or settings.epochs)
         for epoch in range(1, epochs + 1):
             for done in model.epoch(epoch - 1):
                 limit.progress(f"{settings.model}, epoch {epoch}", done)
@@ -55,7 +51,7 @@ class Node2Vec(DeepWalk):
     recipe: ClassVar[Mapping[str, Any]] = {**DeepWalk.recipe, "p": 1.0, "q": 1.0}
 
 
-class Smoothed(Method):
+class Smoothed(Inductive):
     """The principal components of `(Â + Â² + ... + Â^order) X`, each row scaled to length one.
 
     Sparse features are weighted by TF-IDF. Nodes without features have their positions in their place.
@@ -74,10 +70,9 @@ class Smoothed(Method):
         self.keep(mean=x.mean(0, dtype=float).astype(np.float32))
         width = min(self.settings.dimensions or DIMENSIONS, x.shape[1])
         basis = random.standard_normal((x.shape[1], min(width + 16, x.shape[1])), np.float32)
+        rounds = 4 if basis.shape[1] < len(basis) else 0  # of subspace iteration (Halko et al., 2011)
         with threadpool_limits(1):  # or the sums would depend on how many threads there are
-            for _ in range(
-                4 if basis.shape[1] < len(basis) else 0
-            ):  # subspace iteration (Halko et al., 2011)
+            for _ in range(rounds):
                 back = self._smoothed(self._projected(x, edges, np.linalg.qr(basis)[0]), edges.reversed())
                 basis = x.T @ back - np.outer(self.mean, back.sum(0))
             rows = self._projected(x, edges, basis := np.linalg.qr(basis)[0])
@@ -93,7 +88,7 @@ class Smoothed(Method):
     def _own(self, graph: Graph) -> Any:
         assert graph.x is not None
         schema, x = self.schema, graph.x.numpy() if graph.x.layout == torch.strided else entries(graph.x)
-        if own_width(schema) > len(schema.types):
+        if is_featured(schema):
             return x[:, : own_width(schema)]
         return x[:, -schema.positions :] if schema.positions else x
 

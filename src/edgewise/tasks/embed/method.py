@@ -17,6 +17,7 @@ from edgewise.sparse import Edges
 from edgewise.tasks import networks
 from edgewise.tasks.circumstances import clock
 from edgewise.tasks.loop import Randomness, Training
+from edgewise.tasks.model_file import Keeper
 
 
 class Limit(NamedTuple):
@@ -30,43 +31,32 @@ class Limit(NamedTuple):
         return clock() > self.deadline
 
 
-class Method(nn.Module, ABC):
-    """Gives a row or a cluster for each node of an encoded graph. What it learns is plain arrays.
+class Method(Keeper, ABC):
+    """Gives a row or a cluster for each node of an encoded graph.
 
-    After `fit`, its `settings` repeat the result exactly, even if the clock cut it short.
+    After `fit`, its `settings` repeat the result exactly, even if the clock cut it short. Unless it is
+    `Inductive`, that result is kept as a table.
     """
 
     recipe: ClassVar[Mapping[str, Any]] = {}
     """Each setting that it uses, with its default."""
 
-    inductive = True
-    """Whether it can `run` on another graph. If not, its result is kept as a table."""
-
     def __init__(self, settings: Settings, schema: Schema, layer: networks.Layer | None = None) -> None:
         super().__init__()
-        self.settings, self.schema, self.layer = settings.filled(self.recipe), schema, [layer]
+        self.settings, self.schema, self.layer = settings.filled(self.recipe), schema, layer
 
     @abstractmethod
     def fit(self, graph: Graph, limit: Limit) -> Tensor: ...
 
-    def run(self, graph: Graph) -> Tensor:
-        raise NotImplementedError
 
-    def keep(self, **arrays: Any) -> None:
-        for name, array in arrays.items():
-            self.register_buffer(name, torch.as_tensor(array))
+class Inductive(Method):
+    """A method that carries over to other graphs."""
 
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> Any:
-        for name, array in state_dict.items():  # their shapes depend on what was learned
-            path, _, leaf = name.rpartition(".")
-            if isinstance(owner := self.get_submodule(path), Method):
-                owner.keep(**{leaf: array})
-        return super().load_state_dict(state_dict)
+    @abstractmethod
+    def run(self, graph: Graph) -> Tensor: ...
 
 
-class Network(Method):
+class Network(Inductive):
     """A stack of layers that the one training loop fits to a loss of its own outputs."""
 
     recipe: ClassVar[Mapping[str, Any]] = dict.fromkeys(networks.NETWORK_SETTINGS)
@@ -78,9 +68,9 @@ class Network(Method):
     def build(self, model: str, out_dim: int) -> None:
         schema, settings = self.schema, with_recipe(self.settings.replace(model=model), sparse=True)
         self.training_settings, self.randomness = settings, Randomness(settings.seed, settings.device)
-        widths = networks.in_width(schema.width, settings), out_dim, schema.edge_width, schema.kinds
+        in_dim = networks.in_width(schema.width, settings)
         with self.randomness():
-            self.net = networks.network(settings, self.layer[0], *widths)
+            self.net = networks.stack(settings, self.layer, schema, in_dim, out_dim)
 
     def learn(self, graph: Graph, limit: Limit) -> None:
         inputs, loss = self._inputs(graph), self.loss

@@ -18,13 +18,13 @@ from edgewise.progress import Progress, within
 from edgewise.settings import Settings
 from edgewise.tasks import model_file, splits
 from edgewise.tasks.circumstances import clock
-from edgewise.tasks.embed.method import Limit, Method
+from edgewise.tasks.embed.method import Inductive, Limit, Method
 from edgewise.tasks.estimator import Estimator
 from edgewise.tasks.learned import Learned, node_ids, node_keys, whereabouts
-from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import own_width
+from edgewise.tasks.networks import Layer, is_featured
 from edgewise.tasks.outputs import framed
 from edgewise.tasks.report import Report, Run
+from edgewise.tasks.run import of_run
 from edgewise.tasks.task import CUSTOM
 
 _SHARED = ("seed", "device")
@@ -76,13 +76,12 @@ class Unsupervised(Estimator):
         self.schema = Schema.fit(graph, exclude=withheld, scaling=settings.scaling or "auto")
         plan, runs = self._plan(), []
         for k in range(settings.runs):
-            prefix = f"run {k + 1} of {settings.runs}: " * (settings.runs > 1)
-            part = within(progress, k / settings.runs, (k + 1) / settings.runs, prefix)
+            part = of_run(progress, k, settings.runs)
             method, result, run = self._run(graph, [c.replace(seed=settings.seed + k) for c in plan], part)
             runs.append(run)
             if not k:
                 self.method, first = method, result
-        kept = slice(0 if self.method.inductive else None)
+        kept = slice(0 if isinstance(self.method, Inductive) else None)
         self.learned = Learned.of(graph, node_keys(graph)[kept], first[kept])
         report = self._reported(graph, first, runs)
         choice = settings.replace(budget=None, trials=None, runs=1).to_dict()
@@ -92,16 +91,12 @@ class Unsupervised(Estimator):
             report.notes.insert(0, f"auto chose {self.method.settings.model}.")
         return report
 
-    @property
-    def _featured(self) -> bool:
-        return own_width(self.schema) > len(self.schema.types)
-
     def _plan(self) -> list[Settings]:
         """The candidates, each with those of the user's settings that it uses. Any other is refused."""
         settings, searches = self.settings, self.settings.model == "auto"
         given = {name: value for name, value in settings.to_dict().items() if name not in self.of_the_run}
         unused, plan = set(given) - ({"trials"} if searches else set()), []
-        portfolio = self._portfolio(self._featured) if searches else [{"model": settings.model}]
+        portfolio = self._portfolio(is_featured(self.schema)) if searches else [{"model": settings.model}]
         for values in portfolio[: settings.trials]:
             taken = {name: given[name] for name in self._kind(values["model"]).recipe if name in given}
             plan.append(Settings(**{name: getattr(settings, name) for name in _SHARED}, **values | taken))
@@ -131,10 +126,8 @@ class Unsupervised(Estimator):
             began = clock()
             if k and began + took > limit.deadline:
                 return
-            method, progress = (
-                self._method(settings),
-                within(limit.progress, k / len(plan), (k + 1) / len(plan)),
-            )
+            method = self._method(settings)
+            progress = within(limit.progress, k / len(plan), (k + 1) / len(plan))
             progress(settings.model, 0)
             yield method, method.fit(graph, Limit(limit.deadline, progress))
             took = clock() - began

@@ -28,7 +28,7 @@ class GraphNetwork(nn.Module):
             raise InputError("A model of graphs needs a decoder of at least 1, after its readout.")
         widths = [chosen.hidden] * (chosen.decoder - 1) + [out_dim]
         body = settings.replace(decoder=1, dropout=0.0)
-        self.stack = networks.network(body, layer, in_dim, widths[0], schema.edge_width, schema.kinds)
+        self.stack = networks.stack(body, layer, schema, in_dim, widths[0])
         for k, stage in enumerate(self.stack.stages):
             if is_normalised_gin(stage):
                 self.stack.stages[k] = _Nested(stage)

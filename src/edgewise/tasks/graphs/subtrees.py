@@ -30,11 +30,10 @@ class Subtrees(Rule):
 
     def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
         graph, rows = task.graph, labelled_rows(known)
-        self.register_buffer("node_columns", colours.discrete(graph.x))
-        self.register_buffer("edge_columns", colours.discrete(graph.edges.features))
+        self.keep(node_columns=colours.discrete(graph.x), edge_columns=colours.discrete(graph.edges.features))
         tokens, counts = np.unique(self._tokens(graph, rows)[1], return_counts=True)
         common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), _MOST_FEATURES)]
-        self.register_buffer("vocabulary", torch.from_numpy(np.sort(tokens[common])))
+        self.keep(vocabulary=np.sort(tokens[common]))
         train, check = self._features(graph, rows), self._features(graph, validation)
         weights, biases = [], []
         for head, _, at in task.objective.parts:
@@ -47,8 +46,7 @@ class Subtrees(Rule):
                 best = loss, weight, bias
             weights.append(best[1])
             biases.append(best[2])
-        learned = {"weight": np.hstack(weights), "bias": np.hstack(biases)}
-        self.load_state_dict({name: torch.from_numpy(array).float() for name, array in learned.items()})
+        self.keep(weight=np.hstack(weights).astype(np.float32), bias=np.hstack(biases).astype(np.float32))
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:
         return torch.from_numpy(self._features(task.graph, rows) @ self.weight.numpy()).float() + self.bias
@@ -61,10 +59,8 @@ class Subtrees(Rule):
         place[rows] = np.arange(len(rows))
         owner = np.repeat(place, np.diff(graph.offsets))
         wanted, rounds = owner >= 0, ROUNDS if self.settings.order is None else self.settings.order
-        colour, along = (
-            colours.of_rows(graph.x, self.node_columns),
-            colours.of_edges(edges, self.edge_columns),
-        )
+        colour = colours.of_rows(graph.x, self.node_columns)
+        along = colours.of_edges(edges, self.edge_columns)
         for k in range(rounds + 1):
             colour = colours.refined(colour, edges, along) if k else colour
             keys = colours.mixed(owner[wanted]) + colour[wanted]

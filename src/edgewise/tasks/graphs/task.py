@@ -20,8 +20,7 @@ from edgewise.tasks import networks, trees
 from edgewise.tasks.graphs import recipes
 from edgewise.tasks.graphs.network import GraphNetwork
 from edgewise.tasks.graphs.subtrees import Subtrees
-from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import first_columns, own_width
+from edgewise.tasks.networks import Layer, first_columns, own_width
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.task import Batch, Constant, Feed, Task
 
@@ -95,11 +94,6 @@ class GraphTask(Task):
     def sizes(self) -> np.ndarray:
         assert self.graph.offsets is not None
         return np.diff(self.graph.offsets)
-
-    @cached_property
-    def _memo(self) -> dict[Any, Graph]:
-        """What the candidates of a search share."""
-        return {}
 
     def _features(self, blind: bool) -> Tensor:
         """A model without structure gets nothing that was made from the edges."""

@@ -15,6 +15,7 @@ from edgewise.io.tables.sources import load
 from edgewise.io.tables.table import Findings, Table
 from edgewise.settings import ReadOptions
 from edgewise.tasks.growth import end_names, find_nodes, with_nodes
+from edgewise.tasks.learned import node_ids
 
 
 def read_pairs(
@@ -69,4 +70,4 @@ def _end_columns(table: Table, graph: Graph) -> tuple[str, ...]:
 
 
 def _some_ids(graph: Graph) -> pl.Series:
-    return ids.spelled(pl.Series(np.arange(graph.n_nodes)) if graph.ids is None else graph.ids)
+    return ids.spelled(node_ids(graph))

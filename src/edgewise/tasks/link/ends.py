@@ -12,8 +12,7 @@ from edgewise.sampling.neighbors import ALL
 from edgewise.sampling.prefetch import prefetched
 from edgewise.settings import Settings
 from edgewise.tasks import networks, sizing
-from edgewise.tasks.networks import Layer
-from edgewise.tasks.node.task import own_width
+from edgewise.tasks.networks import Layer, own_width
 
 
 def checked(settings: Settings) -> Settings:

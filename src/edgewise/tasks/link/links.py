@@ -79,9 +79,8 @@ class Links:
         self.graph, self.relation, self.time = graph, relation, None
         if graph.rows.time is not None:
             self.time = np.unique(graph.rows.time, return_inverse=True)[1]
-        self.sources, self.targets = [graph.types[name] for name in relation.types] or [
-            range(graph.n_nodes)
-        ] * 2
+        every = range(graph.n_nodes)
+        self.sources, self.targets = [graph.types[name] for name in relation.types] or (every, every)
         self.bipartite = self.sources != self.targets
         self.directed = graph.directed and not self.bipartite
         rows = graph.rows

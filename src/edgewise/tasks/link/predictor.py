@@ -1,6 +1,5 @@
 """`LinkPredictor`."""
 
-import math
 from numbers import Integral
 from typing import Any
 
@@ -29,8 +28,11 @@ from edgewise.tasks.link.run import LinkRun
 from edgewise.tasks.link.scorers import scorer
 from edgewise.tasks.link.trial import Line
 from edgewise.tasks.link.view import Scene, View
+from edgewise.tasks.loop import curves
+from edgewise.tasks.outputs import framed
 from edgewise.tasks.past import Past
 from edgewise.tasks.report import Report, Run
+from edgewise.tasks.run import of_run
 from edgewise.wording import count
 
 TOP = 10
@@ -75,8 +77,7 @@ class LinkPredictor(Estimator):
             src, dst, logits = ranking.top(sources, min(top or TOP, len(links.targets)))
             named = zip((src, dst), end_names(graph), strict=True)
             columns = [node_ids(graph).gather(nodes).alias(name) for nodes, name in named]
-        columns = [column.alias("score_") if column.name == "score" else column for column in columns]
-        return pl.DataFrame([*columns, pl.Series("score", expit(logits))])
+        return framed(columns, [pl.Series("score", expit(logits))])
 
     def viewed(self, graph: Any, pairs: Any = None) -> tuple[View, list[np.ndarray], list[pl.Series]]:
         """What `predict` reads, with the two ends of any pairs and their ids as they were given."""
@@ -112,7 +113,7 @@ class LinkPredictor(Estimator):
         encoded = self.past.restored(links.graph, self.schema, self._lacking(links))
         links = Links(encoded, self.relation) if encoded else links
         scene, seed = Scene(links, self.schema, self.settings.device, encoded), self.settings.seed
-        keys, known = self._keys(links), self._past_keys()
+        keys, known = self._keys(links), self.past.rows.pairs()
         learned, visible = np.isin(keys, known), np.isin(keys, known[self.read_in_test.numpy()])
         held_out = np.flatnonzero(~learned)
         if not learned.any():
@@ -133,11 +134,9 @@ class LinkPredictor(Estimator):
         plan = links.plan(settings)
         for k, (split, seed) in enumerate(plan.runs):
             schema = self._schema(links, links.rows_of(split.train, split.validation))
-            run = LinkRun(
-                Scene(links, schema, settings.device), settings.replace(seed=seed), split, self.layer
-            )
-            prefix = f"run {k + 1} of {len(plan.runs)}: " * (len(plan.runs) > 1)
-            runs.append(run.run(within(progress, k / len(plan.runs), (k + 1) / len(plan.runs), prefix)))
+            scene = Scene(links, schema, settings.device)
+            run = LinkRun(scene, settings.replace(seed=seed), split, self.layer)
+            runs.append(run.run(of_run(progress, k, len(plan.runs))))
             if not k:
                 first = run
         self._keep(first, within(progress, 1, 1, "refitting "))
@@ -182,7 +181,7 @@ class LinkPredictor(Estimator):
             rows=sizes,
             notes=notes,
             settings=first.choice().replace(runs=1).to_dict(),
-            history=[[v if math.isfinite(v) else None for v in epoch] for epoch in first.history],
+            history=curves(first.history),
         )
 
     def _links(self, graph: Graph) -> Links:
@@ -195,21 +194,18 @@ class LinkPredictor(Estimator):
         return {"split": None} if column and column not in links.graph.table("edge") else {}
 
     def _keys(self, links: Links) -> np.ndarray:
-        """Each pair as `_past_keys` would number it, or a negative number if it has a new end."""
+        """Each pair as the past's `pairs` would number it, or a negative number if it has a new end."""
         place = self.past.nodes.find(links.graph, node_keys(links.graph))
         low, high = np.sort([place[links.src], place[links.dst]], axis=0)
         return low * self.past.rows.n_nodes + high
 
     def _lacking(self, links: Links) -> np.ndarray:
         """The rows of the past whose pair these links lack, or have only from a later time."""
-        at = positions(pl.Series(self._past_keys()), pl.Series(self._keys(links)))
+        at = positions(pl.Series(self.past.rows.pairs()), pl.Series(self._keys(links)))
         lacking, time = at < 0, links.graph.rows.time
         if time is not None and self.past.rows.time is not None:
             lacking[at >= 0] = self.past.rows.time[at >= 0] < time[links.first[at[at >= 0]]]
         return np.flatnonzero(lacking)
-
-    def _past_keys(self) -> np.ndarray:
-        return self.past.rows.pairs()
 
     def _state(self) -> tuple[dict[str, Any], model_file.Tensors]:
         def described(member: Member) -> dict[str, Any]:

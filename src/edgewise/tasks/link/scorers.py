@@ -85,7 +85,7 @@ class _Encoded(Scorer):
         self.halves = 1 + schema.directed
         stack, in_dim = of_encoder(settings), ends.in_width(settings, schema)
         out_dim = width * self.halves * outputs
-        self.encoder = networks.network(stack, layer, in_dim, out_dim, schema.edge_width, schema.kinds)
+        self.encoder = networks.stack(stack, layer, schema, in_dim, out_dim)
         self.reads_common = False
 
     def encode(self, view: View, nodes: Tensor | None = None) -> Tensor:

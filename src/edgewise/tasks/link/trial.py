@@ -41,9 +41,8 @@ class Line(NamedTuple):
             p, loss = (x @ line).sigmoid(), soft.loss(x @ line)
             curvature = x.T @ (x * (weight * p * (1 - p))[:, None]) + 1e-9 * torch.eye(2)
             step = torch.linalg.solve(curvature, x.T @ (weight * (y - p)))
-            if (
-                size := next((s for s in (1, 0.3, 0.05) if soft.loss(x @ (line + s * step)) < loss - 1e-8), 0)
-            ) == 0:
+            size = next((s for s in (1, 0.3, 0.05) if soft.loss(x @ (line + s * step)) < loss - 1e-8), 0)
+            if not size:
                 break
             line += size * step
         slope, offset = line.tolist() if line[0] > _LEAST_SLOPE else (_LEAST_SLOPE, examples.odds)
@@ -130,9 +129,8 @@ class LinkTrial(Staged):
             self.model = scorer(self.settings, layer if settings.model == CUSTOM else None, scene.schema)
         self.models.append(self.model.to(scene.device))
         if settings.model not in RULES:
-            lesson = (Reconstruction if isinstance(self.model, GAE) else _Lesson)(
-                problem, self.model, self.settings
-            )
+            make = Reconstruction if isinstance(self.model, GAE) else _Lesson
+            lesson = make(problem, self.model, self.settings)
             self.trainings.append(Training(self.model, lesson, self.settings, randomness))
 
     def cost(self) -> float:

@@ -18,7 +18,7 @@ from edgewise.sparse.pattern import Matrix, Pattern, ranges
 from edgewise.tasks import networks
 from edgewise.tasks.link import paths, signals
 from edgewise.tasks.link.links import Links
-from edgewise.tasks.node.task import first_columns, own_width
+from edgewise.tasks.networks import first_columns, own_width
 
 
 class Scene:

@@ -13,11 +13,10 @@ from edgewise.nn import GNN
 from edgewise.sampling import receptive_field
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
-from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import densified, take_rows
 from edgewise.tasks import layerwise, networks, ranks, sizing, trees
 from edgewise.tasks.heads import Classes
-from edgewise.tasks.networks import Layer
+from edgewise.tasks.networks import Layer, first_columns, is_featured, own_width
 from edgewise.tasks.node import portfolio
 from edgewise.tasks.node.feeds import Sampled, Whole
 from edgewise.tasks.node.propagation import Propagation, neighbor_labels, ties
@@ -40,19 +39,15 @@ class NodeTask(Task):
 
     @classmethod
     def network(cls, settings: Settings, layer: Layer | None, schema: Schema, out_dim: int) -> nn.Module:
-        width = _in_width(settings, schema, out_dim)
-        return networks.network(settings, layer, width, out_dim, schema.edge_width, schema.kinds)
+        return networks.stack(settings, layer, schema, _in_width(settings, schema, out_dim), out_dim)
 
     def feed(self, net: Any, settings: Settings, rows: np.ndarray, known: Tensor) -> Feed:
         if not sizing.is_sampled(settings):
             return self._whole(net, settings, rows, known)
-        exact = (
-            None
-            if self.validates_roughly(settings)
-            else cache(lambda: self._whole(net, settings, rows, known))
-        )
+        whole = cache(lambda: self._whole(net, settings, rows, known))  # never built for the training rows
+        exact = None if self.validates_roughly(settings) else lambda: whole()()
         graph = self.graph.with_features(self.inputs(settings))
-        return Sampled(net, graph, settings, rows, self.device, exact and (lambda: exact()()))
+        return Sampled(net, graph, settings, rows, self.device, exact)
 
     def completed(self, settings: Settings) -> Settings:
         if settings.model in self.rules:
@@ -65,9 +60,8 @@ class NodeTask(Task):
         if settings.model in self.rules:
             return settings
         size = self._size(settings)
-        if settings.model == "mlp" and self._fits(
-            settings, size._replace(nodes=rows, edges=0), training=True
-        ):
+        rows_alone = size._replace(nodes=rows, edges=0)
+        if settings.model == "mlp" and self._fits(settings, rows_alone, training=True):
             return settings
         graph = self.graph.with_features(self._features(False))
         return sizing.sized(settings, graph, size.in_dim, size.out_dim, self.layer, walks=True)
@@ -114,9 +108,8 @@ class NodeTask(Task):
         return sizing.Size.of(graph, _in_width(settings, self.schema, width), width)
 
     def _fits(self, settings: Settings, size: sizing.Size, training: bool = False) -> bool:
-        return sizing.need(settings, size, training) <= (
-            sizing.room() if training else sizing.room_to_predict()
-        )
+        room = sizing.room() if training else sizing.room_to_predict()
+        return sizing.need(settings, size, training) <= room
 
     def table(self, settings: Settings, rows: np.ndarray, known: Tensor) -> np.ndarray:
         """The features; then their mean at each hop, their maximum and minimum at one, and the degree."""
@@ -145,7 +138,7 @@ class NodeTask(Task):
         size = sizing.Size.of(self.graph, 0, 3 * self.objective.width)
         affordable = self._fits(Settings(), size) or len(self.graph.edges) < _ALWAYS_SPREAD
         groups = {
-            NO_GRAPH: blind * (width > len(self.schema.types)),
+            NO_GRAPH: blind * is_featured(self.schema),
             "label propagation": spreading * affordable,
         }
         return {name: plan for name, plan in groups.items() if plan}
@@ -163,11 +156,6 @@ class NodeTask(Task):
     @cached_property
     def edges(self) -> Edges:
         return self.graph.edges.to(self.device)
-
-    @cached_property
-    def _memo(self) -> dict[Any, Any]:
-        """What the candidates of a search share."""
-        return {}
 
     def _features(self, blind: bool) -> Tensor:
         x = self.graph.x
@@ -219,17 +207,6 @@ def _in_width(settings: Settings, schema: Schema, out_dim: int) -> int:
     return networks.in_width(width, settings) + out_dim * bool(settings.label_inputs)
 
 
-def own_width(schema: Schema) -> int:
-    """How many of the features, which come first, owe nothing to the edges."""
-    return schema.width - schema.positions - (schema.profile.width if schema.profile else 0)
-
-
-def first_columns(x: Tensor, width: int) -> Tensor:
-    if x.layout == torch.strided:
-        return x[:, :width].contiguous()
-    return as_features(x.to_sparse_coo().narrow_copy(1, 0, width))
-
-
 def _blind(settings: Settings, schema: Schema) -> bool:
     """Whether a model reads no edge, and so gets no features that were made from them if it has others."""
-    return settings.model in ("mlp", "trees") and not settings.order and own_width(schema) > len(schema.types)
+    return settings.model in ("mlp", "trees") and not settings.order and is_featured(schema)
