@@ -13,10 +13,10 @@ from pathlib import Path
 import polars as pl
 
 from edgewise.cli import main
+from edgewise.drawing.figures import canvas, save
 from edgewise.studies import figures
 from edgewise.studies.intervals import Metric
 from edgewise.studies.lab import grid
-from edgewise.studies.page import png
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SETS = "cora citeseer"
@@ -44,16 +44,18 @@ CHANGES = {
 
 
 def draw_changes(folder):
-    figure = figures.blank(10.5, 3.4)
-    for axes, (name, title) in zip(figure.subplots(1, 3, sharey=True), CHANGES.items(), strict=True):
-        results = pl.read_csv(folder / name / "results.csv")
-        sets, levels = (results[key].unique(maintain_order=True).to_list() for key in ("dataset", "percent"))
-        scores = grid(results, "accuracy", len(sets), len(levels))
-        figures.ranges(axes, levels, dict(zip(sets, scores, strict=True)))
-        figures.percent_axis(axes, levels, name == "test-only", 5)
-        figures.dress(axes, title, up="test accuracy" * (name == "test-only"), metric=Metric("accuracy"))
-        axes.get_legend().set_visible(name == "test-only")
-    (IMAGES / "study-changes.png").write_bytes(png(figure))
+    with canvas(10.5, 3.4) as figure:
+        for axes, (name, title) in zip(figure.subplots(1, 3, sharey=True), CHANGES.items(), strict=True):
+            results = pl.read_csv(folder / name / "results.csv")
+            sets, levels = (
+                results[key].unique(maintain_order=True).to_list() for key in ("dataset", "percent")
+            )
+            scores = grid(results, "accuracy", len(sets), len(levels))
+            figures.ranges(axes, levels, dict(zip(sets, scores, strict=True)))
+            figures.percent_axis(axes, levels, name == "test-only", 5)
+            figures.dress(axes, title, up="test accuracy" * (name == "test-only"), metric=Metric("accuracy"))
+            axes.get_legend().set_visible(name == "test-only")
+    save(figure, IMAGES / "study-changes.png")
 
 
 if __name__ == "__main__":

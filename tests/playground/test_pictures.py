@@ -5,9 +5,6 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
-from sklearn.decomposition import PCA
-from sklearn.preprocessing import normalize
 
 import edgewise as ew
 from edgewise.graph import EdgeTable, select
@@ -17,7 +14,6 @@ from edgewise.graph.perturbation import perturb
 pytest.importorskip("edgewise.playground", exc_type=ImportError)
 from edgewise.playground import drawing, sketches
 from edgewise.playground.dataset import Dataset, Source
-from edgewise.playground.projection import Projection
 from edgewise.playground.sketches import Sketch
 
 
@@ -37,12 +33,6 @@ def test_a_large_graph_is_drawn_by_a_joined_sample(monkeypatch):
     assert kept <= pairs(fewer) and removed <= pairs(graph) - pairs(fewer) and edges["count"] == 5_000
 
 
-@pytest.mark.parametrize("n", [1, 2, 101, 601])
-def test_graphs_without_edges_have_a_layout(n):
-    places = drawing.of_graph(ew.Graph(EdgeTable(np.zeros(0, int), np.zeros(0, int), n))).places
-    assert np.isfinite(places).all() and len(np.unique(places, axis=0)) == n
-
-
 def test_nodes_are_named_apart_and_their_cells_are_exact():
     edges = pl.DataFrame({"user": ["7", "007", "8"], "film": ["7", "9", "9"]})
     users = pl.DataFrame({"user": ["7", "007", "8"], "spent": [1234567.89, 20.0, 0.5], "y": list("aba")})
@@ -56,16 +46,6 @@ def test_nodes_are_named_apart_and_their_cells_are_exact():
     assert cells == [[("spent", "1234567.89")], [("spent", "20")]]
     other = Dataset(Source(graph), graph, "spent")
     assert 1234567.89 in other.describe()["labels"] and other.drawing is dataset.drawing
-
-
-def test_the_projection_is_pca_and_holds_still_when_the_axes_turn():
-    random, project = np.random.default_rng(0), Projection()
-    rows = random.normal(size=(50, 6)) * [5, 3, 1, 1, 1, 1]
-    first = project(rows)
-    ratio = pdist(first) / pdist(PCA(2).fit_transform(normalize(rows)))
-    np.testing.assert_allclose(ratio, ratio[0])
-    np.testing.assert_allclose(project(rows @ np.linalg.qr(random.normal(size=(6, 6)))[0]), first, atol=1e-9)
-    assert not Projection()(np.zeros((4, 1))).any()
 
 
 @pytest.fixture(scope="module")

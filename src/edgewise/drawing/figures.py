@@ -85,12 +85,12 @@ def heading(figure: Any, text: str) -> None:
     figure.suptitle(short(text, 100), x=0.01, ha="left", weight="bold")
 
 
-def color_key(owner: Any, colors: Mapping[str, str], **options: Any) -> None:
+def color_key(owner: Any, colors: Mapping[str, str], length: int = 24, **options: Any) -> None:
     """A legend of a figure or its axes, with a dot for each name."""
     from matplotlib.lines import Line2D
 
     dots = [Line2D([], [], ls="", marker="o", ms=8, mfc=each, mec=GREY, mew=0.5) for each in colors.values()]
-    owner.legend(dots, [short(name) for name in colors], **{"handletextpad": 0.1} | options)
+    owner.legend(dots, [short(name, length) for name in colors], **{"handletextpad": 0.1} | options)
 
 
 def name_rows(axes: Any, names: Sequence[str], room: int = 0) -> None:

@@ -24,7 +24,7 @@ class Neighbours(NamedTuple):
         return self.others[self.starts[node] : self.starts[node + 1]]
 
     def around(self, centres: Iterable[int], each: int, most: int) -> np.ndarray:
-        """The nodes nearest to one centre after another: up to `each` new ones at a time, and `most` in all."""
+        """The nodes nearest to one centre after another: up to `each` for a centre, and `most` in all."""
         taken: dict[int, None] = {}
         for centre in centres:
             queue, full = [centre], min(len(taken) + each, most)

@@ -1,21 +1,23 @@
 """The charts of a fit's report, each from plain arrays."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from edgewise.drawing.figures import canvas, in_percent, in_whole_numbers, name_rows
+from edgewise.drawing.style import BLUE, GREY, PALE, RED, short
 from edgewise.insight.calibration import Calibration
-from edgewise.insight.style import BLUE, GREY, PALE, RED, canvas, name_rows, short
 from edgewise.tasks import metrics
 from edgewise.tasks.report import Report, is_share, shown
 
-_POINTS = 5000
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_POINTS, _REST = 5000, "(others)"
 
 
-def scores(report: Report) -> Figure:
+def scores(report: Report) -> "Figure":
     """The main score of the model, with its interval, and of each baseline."""
     metric, lines = report.metric, [(report.model, report.test), *report.baselines.items()]
     names, values = zip(*((name, each[metric]) for name, each in lines if metric in each), strict=True)
@@ -32,11 +34,11 @@ def scores(report: Report) -> Figure:
         axes.margins(x=0.1)
         axes.set_xlabel(metrics.title(metric) + ", lower is better" * (metric in metrics.LOWER_IS_BETTER))
         if is_share(metric):
-            axes.xaxis.set_major_formatter(PercentFormatter(1))
+            in_percent(axes.xaxis)
     return figure
 
 
-def learning(history: np.ndarray, title: str | None, share: bool) -> Figure:
+def learning(history: np.ndarray, title: str | None, share: bool) -> "Figure":
     """Each epoch's losses and, if that has a `title`, its validation score, which may be a `share`."""
     epochs, (training, validation, score) = np.arange(1, len(history) + 1), history.T
     style = {"marker": "o" if len(history) < 15 else None, "markersize": 4}
@@ -51,18 +53,20 @@ def learning(history: np.ndarray, title: str | None, share: bool) -> Figure:
             panels[1].plot(epochs, score, color=BLUE, **style)
             panels[1].set_title(f"Validation {title}")
             if share:
-                panels[1].yaxis.set_major_formatter(PercentFormatter(1))
+                in_percent(panels[1].yaxis)
         for axes in panels:
             axes.set_xlabel("epoch")
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-            axes.grid(axis="y", color="0.93")
+            in_whole_numbers(axes.xaxis)
+            axes.grid(axis="y")
     return figure
 
 
 def crossing(
     counts: np.ndarray, rows: Sequence[str], columns: Sequence[str], down: str, across: str
-) -> Figure:
-    """A table of counts, shaded by each one's share of its row."""
+) -> "Figure":
+    """A table of counts, shaded by each one's share of its row. The last row and column count the rest."""
+    height, width = len(rows) + counts[-1].any(), len(columns) + counts[:, -1].any()
+    counts, rows, columns = counts[:height, :width], [*rows, _REST][:height], [*columns, _REST][:width]
     shares = counts / counts.sum(1, keepdims=True).clip(min=1)
     with canvas(min(2.6 + 0.55 * len(columns), 9.5), min(1.8 + 0.42 * len(rows), 8.5)) as figure:
         axes = figure.subplots()
@@ -88,7 +92,7 @@ def crossing(
     return figure
 
 
-def ranking(positive: np.ndarray, values: np.ndarray) -> Figure:
+def ranking(positive: np.ndarray, values: np.ndarray) -> "Figure":
     """The ROC curve, and precision against recall."""
     _, hits, misses = metrics.curve(positive, values)
     recall = np.append(0, hits / hits[-1])
@@ -108,7 +112,7 @@ def ranking(positive: np.ndarray, values: np.ndarray) -> Figure:
     return figure
 
 
-def reliability(calibration: Calibration, probability: np.ndarray, said: str, seen: str) -> Figure:
+def reliability(calibration: Calibration, probability: np.ndarray, said: str, seen: str) -> "Figure":
     with canvas(9, 3.9) as figure:
         left, right = figure.subplots(1, 2)
         left.plot([0, 1], [0, 1], ":", color=GREY)
@@ -118,12 +122,12 @@ def reliability(calibration: Calibration, probability: np.ndarray, said: str, se
         _in_shares(left)
         right.hist(probability, 20, range=(0, 1), color=BLUE, rwidth=0.92)
         right.set(title="How sure the model is", xlabel=said, ylabel="count")
-        right.xaxis.set_major_formatter(PercentFormatter(1))
-        right.yaxis.set_major_locator(MaxNLocator(integer=True))
+        in_percent(right.xaxis)
+        in_whole_numbers(right.yaxis)
     return figure
 
 
-def errors(predicted: np.ndarray, true: np.ndarray, name: str) -> Figure:
+def errors(predicted: np.ndarray, true: np.ndarray, name: str) -> "Figure":
     """The true numbers against the predicted, with the mean of each tenth, and the spread of the errors."""
     some = np.random.default_rng(0).permutation(len(true))[:_POINTS]
     parts = np.array_split(np.argsort(predicted), int(np.clip(len(true) // 10, 1, 10)))
@@ -138,21 +142,19 @@ def errors(predicted: np.ndarray, true: np.ndarray, name: str) -> Figure:
         right.hist(predicted - true, int(np.clip(1.5 * len(true) ** 0.5, 5, 40)), color=BLUE, rwidth=0.92)
         right.axvline(0, ls=":", color="black")
         right.set(title="Errors", xlabel="predicted less true", ylabel="count")
-        right.yaxis.set_major_locator(MaxNLocator(integer=True))
+        in_whole_numbers(right.yaxis)
     return figure
 
 
-def sizes(counts: np.ndarray) -> Figure:
+def sizes(counts: np.ndarray) -> "Figure":
     with canvas(8, 2.8) as figure:
         axes = figure.subplots()
         axes.bar(range(len(counts)), counts, color=BLUE)
         axes.set(xlabel="cluster", ylabel="nodes")
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        in_whole_numbers(axes.xaxis, axes.yaxis)
     return figure
 
 
 def _in_shares(axes: Any) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1))
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_formatter(PercentFormatter(1))
+    in_percent(axes.xaxis, axes.yaxis)

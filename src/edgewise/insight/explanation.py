@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import polars as pl
 
+from edgewise.drawing.figures import PICTURES, save
+from edgewise.drawing.page import PAGES, Page, Picture, Section, Table
 from edgewise.errors import InputError
 from edgewise.insight.sketch import Sketch
 from edgewise.io.write import check_output, write_table
-from edgewise.studies.page import Page, Picture, Section, Table
 from edgewise.tasks.report import aligned
 from edgewise.wording import count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PICTURES, PAGES, _LISTED = (".png", ".svg", ".pdf", ".jpg"), (".html", ".htm"), 8
+_LISTED = 8
 _METHOD = (
     "The effect of an edge or a column is what the prediction loses when it alone is taken away. Its "
     "importance is the mean size of that change when others are gone too. Both say what the model relies on, "
@@ -31,7 +32,7 @@ _FIGURES = ("importance", "effect", "own", "neighbours")
 
 def check_path(path: str | os.PathLike[str]) -> None:
     """Refuse a name that `save` has no format for, before any long work."""
-    if Path(path).suffix.lower() not in _PICTURES + PAGES:
+    if Path(path).suffix.lower() not in PICTURES + PAGES:
         try:
             check_output(path)
         except InputError as error:
@@ -61,10 +62,8 @@ class _Result(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table (.csv, .parquet, .xlsx), the picture (.png, .svg, .pdf) or both (.html)."""
-        from edgewise.io.inspection.picture import save
-
         check_path(path)
-        if (suffix := Path(path).suffix.lower()) in _PICTURES:
+        if (suffix := Path(path).suffix.lower()) in PICTURES:
             save(self.figure(), path)
         elif suffix in PAGES:
             self.page().save(path)
@@ -145,7 +144,7 @@ class Explanation(_Result):
         return pl.DataFrame([both[name] for name in dict.fromkeys([*first, *both.columns])])
 
     def figure(self) -> "Figure":
-        from edgewise.insight.drawing import of_explanation
+        from edgewise.insight.picture import of_explanation
 
         return of_explanation(self)
 
@@ -209,7 +208,7 @@ class Overview(_Result):
         return self._stacked([each.table() for each in self.explanations])
 
     def figure(self) -> "Figure":
-        from edgewise.insight.drawing import of_overview
+        from edgewise.insight.picture import of_overview
 
         return of_overview(self)
 

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from edgewise.drawing.page import PAGES, Block, Code, Page, Picture, Section, Table
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.insight import charts, held_out, maps
-from edgewise.insight.explanation import PAGES
 from edgewise.io.encoding import Target
 from edgewise.io.tables.kinds import labels
 from edgewise.settings import Settings
-from edgewise.studies.page import Block, Code, Page, Picture, Section, Table
 from edgewise.tasks import circumstances, metrics
 from edgewise.tasks.report import Report, amount, is_share, shown
 
@@ -115,12 +114,11 @@ def _learning(model: Any) -> Iterator[Section]:
 def _parts(report: Report) -> Iterator[Section]:
     """The scores of each class, or of each target."""
     if report.per_class:
-        rows = [
-            (name, f"{each['rows']:,}", *(f"{share:.1%}" for share in (recall, precision, f1)))
-            for name, each in report.per_class.items()
-            for recall, precision in [(each["recall"], each["precision"])]
-            for f1 in [2 * recall * precision / (recall + precision or 1)]
-        ]
+        rows = []
+        for name, each in report.per_class.items():
+            recall, precision = each["recall"], each["precision"]
+            f1 = 2 * recall * precision / (recall + precision or 1)
+            rows.append([name, f"{each['rows']:,}", *(f"{share:.1%}" for share in (recall, precision, f1))])
         table = pl.DataFrame(rows, ["class", "test rows", "recall", "precision", "F1"], orient="row")
         yield Section("Each class", [table])
     if report.per_target and report.task not in _OWN_SCALES:
@@ -150,7 +148,7 @@ def _clusters(model: Any, graph: Graph) -> list[Section]:
         names, classes = np.unique(labels(truth).drop_nulls().to_numpy(), return_inverse=True)
         kept = [held_out.commonest(codes[known]), held_out.commonest(classes)]
         table = held_out.crossed(codes[known], classes, kept)
-        figure = held_out.crossing(table, [*map(str, kept[0])], [*names[kept[1]]], "cluster", truth.name)
+        figure = charts.crossing(table, [*map(str, kept[0])], [*names[kept[1]]], "cluster", truth.name)
         blocks.append(Picture(figure, "The known classes in each cluster, which the fit never saw."))
     return [
         Section("Clusters", blocks),

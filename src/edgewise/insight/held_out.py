@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from edgewise.drawing.page import Picture, Section
+from edgewise.drawing.style import short
 from edgewise.graph import Graph
 from edgewise.insight import charts
 from edgewise.insight.calibration import Calibration
-from edgewise.insight.style import short
-from edgewise.studies.page import Picture, Section
 from edgewise.tasks.heads import Classes, Head, Number
 from edgewise.tasks.link.ranking import Ranking
 from edgewise.tasks.objective import class_name
 
 MOST_TARGETS, MOST_CLASSES = 4, 20
-_REST = "(others)"
 
 
 def of_rows(model: Any, graph: Graph) -> list[Section]:
@@ -52,14 +51,6 @@ def crossed(first: np.ndarray, second: np.ndarray, kept: list[np.ndarray]) -> np
     return counts
 
 
-def crossing(counts: np.ndarray, rows: list[str], columns: list[str], *titles: str) -> Any:
-    """The chart of `crossed` counts, with the rest only where there is any."""
-    height, width = len(rows) + counts[-1].any(), len(columns) + counts[:, -1].any()
-    return charts.crossing(
-        counts[:height, :width], [*rows, _REST][:height], [*columns, _REST][:width], *titles
-    )
-
-
 def commonest(codes: np.ndarray) -> np.ndarray:
     """The codes of the largest classes, in their own order."""
     values, counts = np.unique(codes[codes >= 0], return_counts=True)
@@ -78,7 +69,7 @@ def _of_target(head: Head, values: np.ndarray, y: np.ndarray, rows: str) -> Iter
         truth, given = y[:, 0].astype(int), head.decide(values)
         kept = commonest(np.append(truth, given))
         names = [class_name(target.classes[k]) for k in kept]
-        figure = crossing(crossed(truth, given, [kept, kept]), names, names, "true", "predicted")
+        figure = charts.crossing(crossed(truth, given, [kept, kept]), names, names, "true", "predicted")
         yield "Confusions", Picture(figure, f"On {rows}, shaded by the share of each true class.")
         if target.width == 2:
             event = short(class_name(target.classes[head.positive]))

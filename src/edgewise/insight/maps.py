@@ -5,12 +5,13 @@ from typing import Any
 import polars as pl
 import torch
 
+from edgewise.drawing.page import Picture, Section
 from edgewise.graph import Graph
 from edgewise.io.encoding.structure import position_width, positions
 from edgewise.io.tables import names
-from edgewise.studies.page import Picture, Section
 from edgewise.tasks.embed.picture import chart
 from edgewise.tasks.learned import node_ids, node_types
+from edgewise.tasks.outputs import embedding_columns
 from edgewise.tasks.task import Rule
 
 _POINTS, MOST_NODES = 1500, 1_000_000  # past that, every node's row would take gigabytes
@@ -52,8 +53,7 @@ def map_of(model: Any, graph: Graph, clusters: pl.Series | None = None) -> list[
 
 
 def _frame(graph: Graph, rows: torch.Tensor) -> pl.DataFrame:
-    columns = [pl.Series(f"embedding_{k}", column) for k, column in enumerate(rows.cpu().numpy().T)]
-    return pl.DataFrame([node_ids(graph).alias("id"), *columns])
+    return pl.DataFrame([node_ids(graph).alias("id"), *embedding_columns(rows)])
 
 
 def _section(embedding: pl.DataFrame, labels: pl.Series | None, graph: Graph, caption: str) -> list[Section]:

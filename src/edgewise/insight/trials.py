@@ -150,7 +150,7 @@ class Trials:
         )
 
     def _structure(self, graph: Graph) -> Tensor:
-        return torch.cat(self.case.schema._from_edges(graph), 1)
+        return torch.cat(self.case.schema.structural_features(graph), 1)
 
     @cached_property
     def _own_structure(self) -> Tensor:

@@ -36,11 +36,7 @@ def describe(task: str, rows: int) -> dict[str, Any]:
         {
             "name": name,
             "help": helps.get(name, "").replace("`", ""),
-            "type": "several"
-            if name == "updates"
-            else "one"
-            if get_args(kinds[name])
-            else kinds[name].__name__,
+            "type": _control_type(name, kinds[name]),
             "choices": UPDATES if name == "updates" else get_args(kinds[name]),
             "most": LIMITS.get(name),
             "main": name in MAIN,
@@ -66,6 +62,11 @@ def settings_of(values: Mapping[str, Any]) -> Settings:
         if (getattr(settings, name) or 0) > most:
             raise InputError(f"In the playground, {name} is {most:,} at most. For more, use `edgewise fit`.")
     return settings
+
+
+def _control_type(name: str, kind: Any) -> str:
+    """`several` or `one` of some choices, or else the name of a plain type."""
+    return "several" if name == "updates" else "one" if get_args(kind) else kind.__name__
 
 
 def _defaults(model: str, task: str, graphs: int) -> dict[str, Any]:

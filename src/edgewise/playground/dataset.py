@@ -1,13 +1,14 @@
 """A graph with the column to predict, as the page shows it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from edgewise.drawing.style import by_frequency
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, statistics
 from edgewise.graph.perturbation import perturb
@@ -67,7 +68,7 @@ class Dataset:
         self.column = self.table[self.target]
         self._ids = graph_ids(graph) if self.task == "graph" else node_ids(graph)
         self._where = whereabouts(graph) if self.task == "node" else []
-        self.perturbed = lru_cache(2)(self._perturbed)
+        self.perturbed = lru_cache(2)(partial(perturb, graph))
 
     @cached_property
     def ids(self) -> pl.Series:
@@ -81,8 +82,7 @@ class Dataset:
         """Every class, or None for a number. The commonest come first, as only they get a colour."""
         if Target.kind_of(self.column) == "number":
             return None
-        texts = labels(self.column).drop_nulls().alias("class")
-        names = texts.value_counts().sort("count", "class", descending=[True, False])["class"].to_list()
+        names = by_frequency(labels(self.column))
         return (
             sorted(names[:COLOURS], key=lambda name: name.zfill(20) if name.isdecimal() else name)
             + names[COLOURS:]
@@ -156,9 +156,6 @@ class Dataset:
             "drawing": self.drawing.describe(),
             **self.rows(self.drawing.rows),
         }
-
-    def _perturbed(self, percent: int, seed: int) -> Graph:
-        return perturb(self.graph, percent, seed)
 
 
 def _predictable(column: pl.Series, asked: bool) -> bool:

@@ -6,7 +6,7 @@ from edgewise.errors import InputError
 from edgewise.playground import questions, sketches
 from edgewise.playground.dataset import Dataset
 from edgewise.playground.explanation import explained
-from edgewise.playground.neighborhood import neighborhood
+from edgewise.playground.neighbourhood import neighbourhood
 from edgewise.playground.runs import Run, prediction
 from edgewise.playground.workbench import Workbench
 
@@ -15,14 +15,14 @@ def node(bench: Workbench, asked: questions.Node) -> dict[str, Any]:
     """With a run, on the edges that it was trained on."""
     dataset, run = _subject(bench, asked, "node")
     if run is None:
-        return neighborhood(dataset, dataset.perturbed(asked.percent, asked.seed), asked.row)
+        return neighbourhood(dataset, dataset.perturbed(asked.percent, asked.seed), asked.row)
     weights, answer = None, run.answer(asked.row)
     if asked.view == "explanation" and answer:
         weights, reasons = bench.alone(lambda: explained(run, asked.row))
         answer |= reasons
     elif asked.view == "attention" and run.attention:
         weights = sum(run.attention[1:], run.attention[0]) / len(run.attention)
-    return neighborhood(dataset, run.graph, asked.row, weights) | answer
+    return neighbourhood(dataset, run.graph, asked.row, weights) | answer
 
 
 def original(bench: Workbench, asked: questions.Original) -> dict[str, Any]:

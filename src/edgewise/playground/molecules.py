@@ -6,10 +6,11 @@ import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDepictor
 
+from edgewise.drawing.layout import fitted
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, select
 from edgewise.io.domains import chemistry
-from edgewise.playground.drawing import fitted, points
+from edgewise.playground.drawing import points
 from edgewise.playground.sketches import Sketch, editable
 
 PALETTE = ("C", "N", "O", "S", "F", "Cl", "Br")

@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 import torch
+from scipy.sparse import csr_array
 
+from edgewise.drawing.layout import fitted
+from edgewise.drawing.projection import Projection, tsne
 from edgewise.errors import EdgewiseError
 from edgewise.graph import Graph
-from edgewise.playground.attention import recording_attention
 from edgewise.playground.command import command
 from edgewise.playground.dataset import Dataset
-from edgewise.playground.drawing import fitted, points
-from edgewise.playground.projection import Projection
+from edgewise.playground.drawing import points
 from edgewise.settings import Settings
+from edgewise.studies.attention import attentive, watching_attention
 from edgewise.tasks import metrics, sizing
 from edgewise.tasks.estimator import estimator_of
 from edgewise.tasks.loop import Training, watching
@@ -45,6 +47,9 @@ class Run:
         self.model = estimator_of(dataset.task)(dataset.target, settings=settings, progress=self._go_on)
         self.graph: Graph = dataset.perturbed(percent, settings.seed)
         self.stop, self.skip, self.abandon = threading.Event(), threading.Event(), threading.Event()
+        self.attention: list[
+            csr_array
+        ] = []  # the first layer's: destinations by sources, for each kind of edge
         self._training: Any = None
         self._facts: dict[str, Any] = {}
         self._history: list[list[float | None]] = []
@@ -103,9 +108,7 @@ class Run:
 
     @cached_property
     def tsne(self) -> dict[str, Any]:
-        from edgewise.tasks.embed.picture import flattened
-
-        return points(fitted(flattened(self._embedding)))
+        return points(fitted(tsne(self._embedding)))
 
     def _go_on(self, doing: str, done: float) -> None:
         if self.abandon.is_set():
@@ -149,7 +152,8 @@ class Run:
         """Keep what the page may ask of the best epoch, so that the encoded graph can be let go."""
         training, ensemble = self._training, self.model.ensemble
         lesson, rows = training.lesson, np.arange(len(self.dataset.ids))
-        with recording_attention(training.net, self.graph.n_nodes) as self.attention:
+        layers = attentive(training.net.layers[0]) if hasattr(training.net, "layers") else []
+        with watching_attention(layers, self.graph.n_nodes, self._keep_attention):
             predictions = ensemble.predict(lesson.task, rows, lesson.known)
         self.predictions = pl.DataFrame(ensemble.objective.columns(predictions))
         # A fit that chose to train on samples did so by the free memory, which may differ next time.
@@ -160,6 +164,9 @@ class Run:
         self._parts = dict(zip(("training", "validation"), lesson.fold, strict=True))
         self._facts = self._facts | {"best_epoch": training.best_epoch, "attends": bool(self.attention)}
         self._draw(training, self.predictions["prediction"].gather(self.dataset.drawing.rows))
+
+    def _keep_attention(self, src: np.ndarray, dst: np.ndarray, weights: np.ndarray) -> None:
+        self.attention.append(csr_array((weights, (dst, src)), shape=(self.graph.n_nodes,) * 2))
 
     def _draw(self, training: Training, predicted: pl.Series) -> None:
         self._embedding = _embedded(training, self.dataset)

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 import torch
 
+from edgewise.drawing.layout import layout
 from edgewise.errors import InputError, unknown
 from edgewise.graph import EdgeTable, Graph, select
 from edgewise.io.tables.kinds import labels
 from edgewise.io.tables.roles import feature_kinds
-from edgewise.playground.drawing import SMALL, layout, pairs_among, points
+from edgewise.playground.drawing import SMALL, neighbours, points
 from edgewise.sparse.features import take_rows
 
 _PALETTE = 8
@@ -50,7 +51,10 @@ def editable(nodes: int) -> None:
 def sketch_of(collection: Graph, row: int) -> dict[str, Any]:
     graph = select(collection, [row])
     editable(graph.n_nodes)
-    pairs, kinds = pairs_among(graph, np.arange(graph.n_nodes)), _kinds(collection)[_nodes(collection, row)]
+    pairs, kinds = (
+        neighbours(graph).among(np.arange(graph.n_nodes)),
+        _kinds(collection)[_nodes(collection, row)],
+    )
     return points(layout(graph.n_nodes, pairs)) | {
         "kinds": kinds.to_list(),
         "edges": [(a, b, 1) for a, b in pairs.tolist()],

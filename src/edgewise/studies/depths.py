@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.drawing.figures import canvas
+from edgewise.drawing.page import Section
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph, statistics
 from edgewise.studies import figures
 from edgewise.studies.fitted import ONE_RUN, Fitted, task_of
 from edgewise.studies.intervals import Estimate, Metric, means
 from edgewise.studies.lab import MOST_PANELS, Lab, doubts, grid, named, table_of
-from edgewise.studies.page import Section
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Study, about, by_data
 from edgewise.wording import count
@@ -56,7 +57,8 @@ def depth(
         raise unknown("stack", stack, STACKS)
     depths = sorted({lab.settings.replace(layers=each).layers or 1 for each in depths})
     cases = [{"dataset": name, "stack": s, "layers": d} for name in graphs for s in stacks for d in depths]
-    rows = lab.run(_stacked, graphs, cases, repeats)
+    cores = {name: core_numbers(graph) for name, graph in graphs.items()}
+    rows = lab.run(_stacked, graphs, cases, repeats, None, cores)
     return lab.saved(_Depths(rows, lab.model, list(graphs), stacks, depths).study())
 
 
@@ -64,14 +66,14 @@ def core_numbers(graph: Graph) -> np.ndarray:
     """The largest k for which a node is in a part where all have k neighbours. Throughout a tree it is 1."""
     import igraph
 
-    return np.array(igraph.Graph(graph.n_nodes, statistics.simple_pairs(graph.rows).T.tolist()).coreness())
+    return np.array(igraph.Graph(graph.n_nodes, statistics.simple_pairs(graph.rows).T).coreness())
 
 
 def _stacked(shared: Any, dataset: str, stack: str, layers: int, repeat: int) -> Row:
-    graph = shared[0][dataset]
-    fitted = Fitted(shared[1], graph, repeat, layers=layers, **STACKS[stack][1])
+    graphs, recipe, cores = shared
+    fitted = Fitted(recipe, graphs[dataset], repeat, layers=layers, **STACKS[stack][1])
     showing = fitted.shown(fitted.graph)
-    band, spans = fitted.bands(graph, core_numbers(graph), 2)
+    band, spans = fitted.bands(fitted.graph, cores[dataset], 2)
     bands = {"bands": showing.by_band(band, 2), "validation_bands": showing.by_band(band, 2, validation=True)}
     return fitted.row() | bands | {"spans": spans, "distances": showing.distances()}
 
@@ -108,18 +110,14 @@ class _Depths:
             f"{count(self.scores.shape[-1], 'repeat')}. ± and the bands are 95% intervals over the "
             "repeats. The labelled rows are halved by core number into tree-like and dense neighbourhoods."
         )
-        score, smoothing = (
-            f"Test {self.metric.title} in",
-            "The mean cosine distance in the last hidden layer,",
-        )
         by_group = [
-            f"{score} tree-like neighbourhoods:",
+            f"Test {self.metric.title} in tree-like neighbourhoods:",
             self._table("tree_like"),
             "And in dense ones:",
             self._table("dense"),
         ]
         distances = [
-            f"{smoothing} between neighbours:",
+            "The mean cosine distance in the last hidden layer, between neighbours:",
             self._table("neighbor_distance", False),
             "And between any two nodes of a graph:",
             self._table("node_distance", False),
@@ -145,10 +143,8 @@ class _Depths:
 
     def _findings(self, k: int) -> Iterator[str]:
         metric, depths, first = self.metric, self.depths, self.stacks[0]
-        gains, picks = (
-            metric.gain(self.scores[k]),
-            [self._pick(each) for each in self.values["validation"][k]],
-        )
+        gains = metric.gain(self.scores[k])
+        picks = [self._pick(each) for each in self.values["validation"][k]]
         best, deepest = picks[0], count(depths[-1], "layer")
         text = f"validation picks {count(depths[best], 'layer')} for the {first} stack, whose test "
         text += f"{metric.title} is then {metric.shown(self.scores[k, 0, best].mean())}."
@@ -200,29 +196,33 @@ class _Depths:
         )
 
     def _figure(self) -> Any:
-        figure, strips = figures.strips(self.names, 9.6, 6.4 if any(map(all, self.spans.values())) else 3.6)
-        for k, (name, strip) in enumerate(zip(self.names, strips, strict=True)):
-            spans = self.spans[name]
-            titles = {self.metric.name: "All neighbourhoods"}
-            if all(spans):
-                titles |= {
-                    g: f"{t.capitalize()}: core number {s}"
-                    for (g, t), s in zip(_GROUPS.items(), spans, strict=True)
-                }
-            every = strip.subplots((len(titles) + 1) // 2, 2).ravel()
-            panels, smoothing = [every[0], *every[2:]], every[1]
-            for axes, (column, title) in zip(panels, titles.items(), strict=True):
-                lines = figures.curves(axes, self.depths, self.values[column][k], share=self.metric.share)
-                figures.dress(axes, title, "layers", f"test {self.metric.title}", self.metric)
-            for axes in panels[1:]:
-                axes.sharey(panels[0])
-            panels[0].autoscale(axis="y")
-            figures.legend(panels[0], lines, self.stacks)
-            figures.curves(smoothing, self.depths, self.values["neighbor_distance"][k])
-            figures.dress(smoothing, "Over-smoothing", "layers", "distance between neighbours")
-            smoothing.set_ylim(bottom=0)
-            for axes in every:
-                axes.set_xscale("log")
-                axes.set_xticks(ticks := self.depths[:: 1 + len(self.depths) // 10], list(map(str, ticks)))
-                axes.minorticks_off()
+        height = 6.4 if any(map(all, self.spans.values())) else 3.6
+        with canvas(9.6, height * len(self.names)) as figure:
+            for k, strip in enumerate(figures.strips(figure, self.names)):
+                self._draw(strip, k)
         return figure
+
+    def _draw(self, strip: Any, k: int) -> None:
+        spans = self.spans[self.names[k]]
+        titles = {self.metric.name: "All neighbourhoods"}
+        if all(spans):
+            titles |= {
+                g: f"{t.capitalize()}: core number {s}"
+                for (g, t), s in zip(_GROUPS.items(), spans, strict=True)
+            }
+        every = strip.subplots((len(titles) + 1) // 2, 2).ravel()
+        panels, smoothing = [every[0], *every[2:]], every[1]
+        for axes, (column, title) in zip(panels, titles.items(), strict=True):
+            lines = figures.curves(axes, self.depths, self.values[column][k], share=self.metric.share)
+            figures.dress(axes, title, "layers", f"test {self.metric.title}", self.metric)
+        for axes in panels[1:]:
+            axes.sharey(panels[0])
+        panels[0].autoscale(axis="y")
+        figures.legend(panels[0], lines, self.stacks)
+        figures.curves(smoothing, self.depths, self.values["neighbor_distance"][k])
+        figures.dress(smoothing, "Over-smoothing", "layers", "distance between neighbours")
+        smoothing.set_ylim(bottom=0)
+        for axes in every:
+            axes.set_xscale("log")
+            axes.set_xticks(ticks := self.depths[:: 1 + len(self.depths) // 10], list(map(str, ticks)))
+            axes.minorticks_off()

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.drawing.figures import canvas
+from edgewise.drawing.page import Section, Table
+from edgewise.drawing.style import BLUE, RED
 from edgewise.errors import InputError
 from edgewise.studies import figures
 from edgewise.studies.intervals import Estimate, Metric, means
 from edgewise.studies.lab import doubts, grid, table_of
-from edgewise.studies.page import Section, Table
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Finding, Study, by_data, text_table
 from edgewise.wording import count
@@ -140,14 +142,14 @@ class Designed:
     def _figure(self) -> Any:
         across = min(1 + len(self.space), _ACROSS)
         down = -(-(1 + len(self.space)) // across)
-        figure, strips = figures.strips(self.names, 0.6 + 3.1 * across, 0.5 + 2.9 * down)
-        for part, strip in zip(self.parts, strips, strict=True):
-            panels = strip.subplots(down, across, sharey=True).ravel()
-            part.draw(panels)
-            for axes in panels[::across]:
-                axes.set_ylabel(f"test {self.metric.title}")
-            for axes in panels[1 + len(self.space) :]:
-                axes.remove()
+        with canvas(0.6 + 3.1 * across, (0.5 + 2.9 * down) * len(self.names)) as figure:
+            for part, strip in zip(self.parts, figures.strips(figure, self.names), strict=True):
+                panels = strip.subplots(down, across, sharey=True).ravel()
+                part.draw(panels)
+                for axes in panels[::across]:
+                    axes.set_ylabel(f"test {self.metric.title}")
+                for axes in panels[1 + len(self.space) :]:
+                    axes.remove()
         return figure
 
 
@@ -204,10 +206,8 @@ class _Part:
             ranked = sorted({level // len(rates): level for level in ranked[::-1]}.values(), key=ranked.index)
         pick, (low, *_, high) = ranked[0], test.levels[k]
         if isinstance(values[0], int | float) and not isinstance(values[0], bool):
-            step, worst = (
-                self._better(test.step(k, low, high)),
-                self._worst_case(k) if name == "layers" else "",
-            )
+            step = self._better(test.step(k, low, high))
+            worst = self._worst_case(k) if name == "layers" else ""
             text = f"raising {name} from {labels[low]} to {labels[high]} {step.effect(share)}{worst}."
             return f"{text} Validation prefers {labels[pick]}.", step.clear
         steps = {labels[each]: self._better(test.step(k, pick, each)) for each in ranked[1:]}
@@ -237,12 +237,10 @@ class _Part:
     def draw(self, panels: Sequence[Any]) -> None:
         from matplotlib.ticker import EngFormatter, LogLocator
 
-        first, best, blue = panels[0], self.order[0], figures.COLORS[0]
-        dots = {"s": 14, "color": blue, "alpha": 0.4, "linewidths": 0}
+        first, best = panels[0], self.order[0]
+        dots = {"s": 14, "color": BLUE, "alpha": 0.4, "linewidths": 0}
         first.scatter(self.parameters, self.scores, **dots)
-        star = first.scatter(
-            self.parameters[best], self.scores[best], 130, figures.COLORS[4], marker="*", linewidths=0
-        )
+        star = first.scatter(self.parameters[best], self.scores[best], 130, RED, marker="*", linewidths=0)
         figures.legend(first, [star], ["picked by validation"], handletextpad=0.1)
         figures.dress(first, "A dot for each design", "parameters", metric=self.metric)
         first.set_xscale("log")

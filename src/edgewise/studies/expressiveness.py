@@ -23,6 +23,7 @@ from edgewise.studies.expressiveness_report import WL, Verdicts, expressed, refi
 from edgewise.studies.lab import MOST_PANELS, Lab, named
 from edgewise.studies.study import Study
 from edgewise.tasks import networks
+from edgewise.tasks.checkpoint import source_digest
 from edgewise.tasks.loop import Randomness
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.task import CUSTOM
@@ -73,7 +74,7 @@ def expressivity(
     graphs = {name: select(graph, kept[name]) for name, graph in encoded.items()}
     layers = {label: layer for label, (layer, _) in chosen.items() if layer}
     cases = [{"dataset": n, "label": label, "values": v} for n in graphs for label, (_, v) in chosen.items()]
-    identity = {label: runner.source_digest(layer) for label, layer in layers.items()}
+    identity = {label: source_digest(layer) for label, layer in layers.items()}
     rows = lab.run(_told_apart, graphs, cases, repeats, identity, layers)
     verdicts = {
         name: Verdicts(

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from edgewise.drawing.figures import canvas, color_key, heading, lines, name_rows
+from edgewise.drawing.layout import layout
+from edgewise.drawing.page import Picture, Section
+from edgewise.drawing.style import BLUE, COLORS, short
 from edgewise.graph import Graph, select, statistics
 from edgewise.settings import Settings
-from edgewise.studies import figures
 from edgewise.studies.lab import table_of
-from edgewise.studies.page import Picture, Section
 from edgewise.studies.runner import Row
 from edgewise.studies.study import Finding, Study, text_table
 from edgewise.wording import count
@@ -110,17 +112,17 @@ class Verdicts:
         if not (shown := sorted(found, key=len, reverse=True)[:_EXAMPLES]):
             return None
         across, down = min(len(shown), 2), -(-len(shown) // 2)
-        figure = figures.blank(4.7 * across, 2.6 * down)
-        parts = figure.subfigures(down, across, squeeze=False, wspace=0.04, hspace=0.05).flat
-        for labels, part in zip(shown, parts, strict=False):
-            others = [label for label in steady if label not in labels]
-            title = f"Alike only to {', '.join(labels)}"
-            if len(others) < len(labels):
-                title = f"Told apart only by {', '.join(others)}" if others else "Alike to all"
-            part.suptitle(figures.short(title, 60), fontsize=10)
-            part.set_facecolor("#f5f6f8")
-            for axes, k in zip(part.subplots(1, 2), found[labels], strict=True):
-                _draw(axes, select(self.graph, [k]), f"graph {self.positions[k]}")
+        with canvas(4.7 * across, 2.6 * down) as figure:
+            parts = figure.subfigures(down, across, squeeze=False, wspace=0.04, hspace=0.05).flat
+            for labels, part in zip(shown, parts, strict=False):
+                others = [label for label in steady if label not in labels]
+                title = f"Alike only to {', '.join(labels)}"
+                if len(others) < len(labels):
+                    title = f"Told apart only by {', '.join(others)}" if others else "Alike to all"
+                part.suptitle(short(title, 60), fontsize=10)
+                part.set_facecolor("#f5f6f8")
+                for axes, k in zip(part.subplots(1, 2), found[labels], strict=True):
+                    _draw(axes, select(self.graph, [k]), f"graph {self.positions[k]}")
         return Picture(figure, "Pairs of different graphs. Nodes of one colour have the same features.")
 
     @staticmethod
@@ -164,56 +166,42 @@ def _count(row: Row) -> str:
 
 
 def _figure(verdicts: Mapping[str, Verdicts], labels: Sequence[str]) -> Any:
-    from matplotlib.patches import Patch
-
     across = min(len(verdicts), 4)
     down = -(-len(verdicts) // across)
-    figure = figures.blank(max(1.5 + 2.4 * across, 8.5), 0.7 + down * (0.7 + 0.3 * len(labels)))
-    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    for axes, (name, each) in zip(panels, verdicts.items(), strict=False):
-        rows = each.rows.values()
-        counts = np.array([row["alike"] for row in rows])
-        colors = np.array(figures.COLORS[:3])[np.sign(counts - counts[0])]
-        colors[0], colors[[row["order_matters"] for row in rows]] = "#595959", "#cccccc"
-        lengths = np.maximum(np.log1p(counts), np.log1p(each.pairs) / 60)  # a stub shows the colour of 0
-        bars = axes.barh(range(len(labels)), lengths, 0.68, color=colors)
-        axes.bar_label(bars, list(map(_count, rows)), padding=3, fontsize=9)
-        figures.dress(axes, f"{figures.short(name, 26)}\n{count(each.pairs, 'pair')}")
-        axes.set(xlim=(0, 1.3 * np.log1p(each.pairs)), xticks=[], ylim=(len(labels) - 0.4, -0.6))
-        axes.set_yticks(range(len(labels)), [figures.short(label, 24) for label in labels])
-        axes.grid(False)
-        axes.tick_params(length=0)
-        axes.spines["bottom"].set_visible(False)
-    for axes in panels[len(verdicts) :]:
-        axes.remove()
-    figure.suptitle("Pairs not told apart, on a logarithmic scale", x=0.01, ha="left", fontsize=11)
-    key = {"misses more pairs than 1-WL": 1, "as many": 0, "fewer": 2}
-    patches = [Patch(color=figures.COLORS[k]) for k in key.values()]
-    figures.legend(figure, patches, key, loc="outside lower center", ncols=3)
+    with canvas(max(1.5 + 2.4 * across, 8.5), 0.7 + down * (0.7 + 0.3 * len(labels))) as figure:
+        panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+        for axes, (name, each) in zip(panels, verdicts.items(), strict=False):
+            _bars(axes, name, each)
+        for axes in panels[len(verdicts) :]:
+            axes.remove()
+        heading(figure, "Pairs not told apart, on a logarithmic scale")
+        key = {"misses more pairs than 1-WL": COLORS[1], "as many": COLORS[0], "fewer": COLORS[2]}
+        color_key(figure, key, 40, loc="outside lower center", ncols=3)
     return figure
 
 
-def _draw(axes: Any, graph: Any, name: str) -> None:
-    import networkx as nx
+def _bars(axes: Any, name: str, verdicts: Verdicts) -> None:
+    rows, longest = verdicts.rows.values(), np.log1p(verdicts.pairs)
+    counts = np.array([row["alike"] for row in rows])
+    colors = np.array(COLORS[:3])[np.sign(counts - counts[0])]
+    colors[0], colors[[row["order_matters"] for row in rows]] = "#595959", "#cccccc"
+    lengths = np.maximum(np.log1p(counts), longest / 60)  # a stub shows the colour of 0
+    bars = axes.barh(range(len(rows)), lengths, 0.68, color=colors)
+    axes.bar_label(bars, list(map(_count, rows)), padding=3, fontsize=9)
+    axes.set_title(f"{short(name, 26)}\n{count(verdicts.pairs, 'pair')}", fontsize=10)
+    axes.set(xlim=(0, 1.3 * longest), xticks=[])
+    name_rows(axes, list(map(short, verdicts.rows)))
+    axes.spines["bottom"].set_visible(False)
 
-    drawn = nx.empty_graph(graph.n_nodes)
-    drawn.add_edges_from(statistics.simple_pairs(graph.rows).T.tolist())
-    in_parts = not len(drawn) or not nx.is_connected(drawn)
-    places = (
-        nx.circular_layout(list(nx.dfs_preorder_nodes(drawn))) if in_parts else nx.kamada_kawai_layout(drawn)
-    )
+
+def _draw(axes: Any, graph: Any, name: str) -> None:
+    pairs = statistics.simple_pairs(graph.rows).T
+    at = layout(graph.n_nodes, pairs)
     # Equal features get one colour in every drawing.
-    colors = [figures.COLORS[hash(tuple(row)) % 6 * (row != [1.0])] for row in graph.x.tolist()]
-    nx.draw_networkx(
-        drawn,
-        places,
-        ax=axes,
-        with_labels=False,
-        node_size=40,
-        node_color=colors,
-        edge_color="0.55",
-        width=min(1, 6 / max(drawn.size(), 1) ** 0.5),
-    )
-    axes.set_title(name, fontsize=8, color="0.35", y=-0.12)
+    colors = [BLUE if row == [1.0] else COLORS[hash(tuple(row)) % len(COLORS)] for row in graph.x.tolist()]
+    lines(axes, at[pairs], color="0.55", lw=min(1, 6 / max(len(pairs), 1) ** 0.5))
+    axes.scatter(*at.T, 40, color=colors, zorder=3)
+    axes.set_title(name, loc="center", fontsize=8, color="0.35", y=-0.12)
+    axes.margins(0.1)
     axes.set_axis_off()
     axes.set_aspect("equal", "datalim")

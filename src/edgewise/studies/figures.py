@@ -1,47 +1,30 @@
-"""What the studies' figures share. They are drawn without pyplot, so they change no global state."""
+"""What the studies' figures share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from edgewise.drawing.figures import heading, in_percent
+from edgewise.drawing.style import COLORS, short
 from edgewise.studies.intervals import Estimate, Metric, means
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")  # Okabe and Ito's
-
-
-def blank(width: float, height: float) -> "Figure":
-    from matplotlib.figure import Figure
-    from matplotlib.layout_engine import ConstrainedLayoutEngine
-
-    return Figure((width, height), layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
-
-
-def strips(names: Sequence[str], width: float, height: float) -> tuple["Figure", list[Any]]:
-    """A figure with a titled strip for each data set."""
-    figure = blank(width, height * len(names))
+def strips(figure: Any, names: Sequence[str]) -> list[Any]:
+    """A part of the figure for each data set, under its name."""
     parts = list(figure.subfigures(len(names), squeeze=False).flat)
     for part, name in zip(parts, names, strict=True):
         heading(part, name)
-    return figure, parts
-
-
-def heading(part: Any, name: str) -> None:
-    part.suptitle(short(name, 80), x=0.01, ha="left", fontsize=11, fontweight="bold")
+    return parts
 
 
 def dress(axes: Any, title: str = "", across: str = "", up: str = "", metric: Metric | None = None) -> None:
     axes.set(xlabel=across, ylabel=up)
-    axes.set_title(title, loc="left", fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", color="0.92")
-    axes.set_axisbelow(True)
+    axes.set_title(title, fontsize=10)
+    axes.grid(axis="y")
     axes.tick_params(labelsize=9)
     if metric and metric.share:
-        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
+        in_percent(axes.yaxis)
 
 
 def curves(
@@ -74,21 +57,12 @@ def ranges(axes: Any, levels: Sequence[float], scores: Mapping[str, np.ndarray])
 
 
 def legend(owner: Any, handles: Sequence[Any], names: Iterable[str], **options: Any) -> None:
-    made = owner.legend(handles, ["x"] * len(handles), frameon=False, fontsize=9, **options)
-    for text, name in zip(made.get_texts(), names, strict=True):
-        text.set_text(short(name))  # given as a label, a name that starts with `_` would be left out
+    owner.legend(handles, [short(name, 40) for name in names], fontsize=9, **options)
 
 
 def percent_axis(axes: Any, levels: Sequence[float], signed: bool, ticks: int = 12) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     if signed and min(levels) <= 0 <= max(levels):
         axes.axvline(0, color="0.6", linewidth=0.8, linestyle=":", zorder=0)
-    axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    axes.locator_params("x", nbins=ticks, steps=[1, 2, 5, 10])
     form = "+g" if signed else "g"
     axes.xaxis.set_major_formatter(lambda level, _: f"{level:{form}}%".replace("-", "−") if level else "0")
-
-
-def short(name: str, most: int = 40) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= most else name[: most - 1] + "…"

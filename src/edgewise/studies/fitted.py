@@ -11,6 +11,7 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph, statistics
 from edgewise.io.tables.names import find
 from edgewise.settings import Settings
+from edgewise.studies.attention import attentive, watching_attention
 from edgewise.tasks import circumstances
 from edgewise.tasks.graphs import GraphPredictor
 from edgewise.tasks.networks import Layer
@@ -48,10 +49,8 @@ class Fitted:
             graph = graph.replace(splits=[graph.splits[repeat % len(graph.splits)]])
         make = GraphPredictor if task_of(graph, recipe.target) == "graph" else NodePredictor
         settings = recipe.settings.replace(seed=recipe.seed(repeat), **values)
-        self.graph, self.estimator = (
-            graph,
-            make(recipe.target, recipe.layer, settings=settings, progress=False),
-        )
+        self.graph = graph
+        self.estimator = make(recipe.target, recipe.layer, settings=settings, progress=False)
         runs: list[Contest] = []
         self.estimator.on_first_run = runs.append
         self.report, self.contest = self.estimator.fit(graph).report, runs[0]
@@ -130,19 +129,13 @@ class Showing:
 
         It is the mean over the heads and layers: 1 if the model makes no difference, 0 if it ignores them.
         """
-        attentive = [each for each in self.fitted.net.modules() if callable(getattr(each, "attention", None))]
-        if not attentive or self.fitted.estimator.task != "node":
+        if not (layers := attentive(self.fitted.net)) or self.fitted.estimator.task != "node":
             return None
         n, old = original.n_nodes, original.rows.pairs()
         totals = np.zeros(2)
 
-        def watch(layer: nn.Module, arguments: Any) -> None:
-            edges, weights = layer.attention(*arguments[:2])  # type: ignore[operator]
-            if edges.origin is not None or edges.n_dst != n:
-                return  # a piece of a graph that is too large to run whole, with other node numbers
-            src, dst = edges.src.cpu().numpy(), edges.dst.cpu().numpy()
+        def add(src: np.ndarray, dst: np.ndarray, given: np.ndarray) -> None:
             is_old = np.isin(np.minimum(src, dst) * n + np.maximum(src, dst), old)
-            given = weights.reshape(len(src), weights.numel() // max(len(src), 1)).mean(1).cpu().numpy()
             sums, counts = (
                 np.stack([np.bincount(dst, w * (side & (src != dst)), n) for side in (~is_old, is_old)])
                 for w in (given, 1)
@@ -150,11 +143,8 @@ class Showing:
             both = counts.all(0)
             totals[:] += (sums[:, both] / counts[:, both]).sum(1)
 
-        hooks = [layer.register_forward_pre_hook(watch) for layer in attentive]
-        with self._bounded():
+        with watching_attention(layers, n, add), self._bounded():
             self.task.outputs(self.fitted.net, self.fitted.member.settings, np.arange(n), self.contest.known)
-        for hook in hooks:
-            hook.remove()
         return float(totals[0] / totals[1]) if totals[1] else None
 
     def distances(self) -> tuple[float | None, float | None]:

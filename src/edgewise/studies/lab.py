@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from edgewise.drawing.page import Block, Code, Section
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
+from edgewise.graph.fingerprint import fingerprint
 from edgewise.io import read
 from edgewise.nn import LAYERS
 from edgewise.progress import Progress, showing
 from edgewise.settings import Settings
 from edgewise.studies import runner
 from edgewise.studies.fitted import Recipe
-from edgewise.studies.page import Block, Code, Section
 from edgewise.studies.study import Finding, Study, folder_for
+from edgewise.tasks.checkpoint import source_digest
 from edgewise.tasks.estimator import estimator_of
 from edgewise.tasks.graphs.task import GraphTask
 from edgewise.tasks.networks import Layer
@@ -116,8 +118,8 @@ class Lab:
                 f"A study holds at most {MOST_TRAININGS:,} trainings, and this one has {count:,}."
             )
         target, layer, settings = self.recipe
-        common = [target, settings.to_dict(), layer and runner.source_digest(layer), identity]
-        prints = {name: runner.fingerprint(graph) for name, graph in graphs.items()}
+        common = [target, settings.to_dict(), layer and source_digest(layer), identity]
+        prints = {name: fingerprint(graph) for name, graph in graphs.items()}
         jobs = [
             runner.Job(case | {"repeat": repeat}, [prints.get(case.get("dataset", "")), common])
             for case in cases

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgewise.drawing.figures import canvas, heading
+from edgewise.drawing.style import COLORS
 from edgewise.studies import figures
 from edgewise.studies.intervals import Estimate, Metric, means
 from edgewise.studies.lab import doubts, grid, table_of
@@ -221,23 +223,26 @@ class Perturbed:
     # The figure
 
     def _figure(self) -> Any:
-        figure = figures.blank(9.6, 4.2 + 2.7 * len(self.names)) if self.detail else figures.blank(8, 4.6)
-        top: Any = figure
-        if self.detail:
-            top, *strips = top.subfigures(1 + len(self.names), height_ratios=[4.2] + [2.7] * len(self.names))
-            for k, strip in enumerate(strips):
-                self._draw_detail(strip, k)
-        axes = top.subplots()
-        figures.ranges(axes, self.levels, dict(zip(self.names, self.scores, strict=True)))
-        figures.percent_axis(axes, self.levels, self.signed)
-        title = "Mean over the repeats, with bars from the lowest to the highest"
-        figures.dress(axes, title, self.words.axis, f"test {self.metric.title}", self.metric)
+        size = (9.6, 4.2 + 2.7 * len(self.names)) if self.detail else (8, 4.6)
+        with canvas(*size) as figure:
+            top: Any = figure
+            if self.detail:
+                top, *strips = top.subfigures(
+                    1 + len(self.names), height_ratios=[4.2] + [2.7] * len(self.names)
+                )
+                for k, strip in enumerate(strips):
+                    self._draw_detail(strip, k)
+            axes = top.subplots()
+            figures.ranges(axes, self.levels, dict(zip(self.names, self.scores, strict=True)))
+            figures.percent_axis(axes, self.levels, self.signed)
+            title = "Mean over the repeats, with bars from the lowest to the highest"
+            figures.dress(axes, title, self.words.axis, f"test {self.metric.title}", self.metric)
         return figure
 
     def _draw_detail(self, strip: Any, k: int) -> None:
         titles = {"converged": "Epochs to converge", "attention": "Attention to new over original edges"}
         titles = {name: title for name, title in titles.items() if name in self.values}
-        figures.heading(strip, self.names[k])
+        heading(strip, self.names[k])
         first, *others = strip.subplots(1, 1 + len(titles), squeeze=False)[0]
         spans = self.spans[k]
         lines = figures.curves(
@@ -246,9 +251,7 @@ class Perturbed:
         figures.legend(first, lines, spans.values(), labelspacing=0.2)
         figures.dress(first, "By original degree", self.words.axis, f"test {self.metric.title}", self.metric)
         for axes, (name, title) in zip(others, titles.items(), strict=True):
-            figures.curves(
-                axes, self.levels, [self.values[name][k]], [figures.COLORS[k % len(figures.COLORS)]]
-            )
+            figures.curves(axes, self.levels, [self.values[name][k]], [COLORS[k % len(COLORS)]])
             figures.dress(axes, title, self.words.axis)
             if name == "attention":
                 axes.axhline(1, color="0.6", linewidth=0.8, linestyle=":")

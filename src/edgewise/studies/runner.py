@@ -15,11 +15,8 @@ import torch
 
 from edgewise import __version__, engines
 from edgewise.errors import EdgewiseWarning
-from edgewise.graph.fingerprint import fingerprint
 from edgewise.progress import Progress
-from edgewise.tasks.checkpoint import digest, source_digest
-
-__all__ = ["Job", "Row", "digest", "fingerprint", "run", "source_digest"]
+from edgewise.tasks.checkpoint import digest
 
 Row = dict[str, Any]
 JOURNAL = "journal.jsonl"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.drawing.figures import canvas
 from edgewise.errors import InputError, unknown
 from edgewise.graph import generators, perturbation
 from edgewise.studies import figures
@@ -214,8 +215,11 @@ class _Factors:
     def _figure(self) -> Any:
         across = min(len(self.space) + 1, _ACROSS)
         down = -(-(len(self.space) + 1) // across)
-        figure = figures.blank(0.5 + 2.7 * across, 0.2 + 2.9 * down)
-        panels = figure.subplots(down, across, sharey=True).ravel()
+        with canvas(0.5 + 2.7 * across, 0.2 + 2.9 * down) as figure:
+            self._draw(figure.subplots(down, across, sharey=True).ravel())
+        return figure
+
+    def _draw(self, panels: Sequence[Any]) -> None:
         for axes, (name, values) in zip(panels, self.space.items(), strict=False):
             lines = figures.curves(axes, range(len(values)), 100 * self.costs[name])
             axes.axhline(0, color="0.6", linewidth=0.8)
@@ -231,4 +235,3 @@ class _Factors:
         key.text(0.05, 0.02, _KEY, transform=key.transAxes, fontsize=9, color="0.35")
         for axes in key, *spare:
             axes.set_axis_off()
-        return figure

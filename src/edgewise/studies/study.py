@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
+from edgewise.drawing.figures import png
+from edgewise.drawing.page import Page, Picture, Section
 from edgewise.errors import InputError
 from edgewise.files import replacing
 from edgewise.io.write import write_table
-from edgewise.studies.page import Page, Picture, Section, literal, png
 from edgewise.studies.runner import JOURNAL
 
 if TYPE_CHECKING:
@@ -55,9 +56,6 @@ class Study:
     figure: "Figure"
     details: Sequence[Section] = ()
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        literal(self.figure)
 
     @property
     def findings(self) -> list[str]:

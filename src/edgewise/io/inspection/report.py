@@ -86,7 +86,8 @@ class Inspection:
 
     def picture(self, path: str | os.PathLike[str] | None = None) -> Any:
         """A Matplotlib figure of the graph, its degrees and its labels, saved to `path` if given."""
-        from edgewise.io.inspection.picture import draw, save
+        from edgewise.drawing.figures import save
+        from edgewise.io.inspection.picture import draw
 
         figure = draw(self)
         if path is not None:

@@ -5,20 +5,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from matplotlib import rc_context
 from matplotlib.dates import ConciseDateFormatter
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from torch import nn
 
-from edgewise.io.inspection.picture import COLORS, check_picture, save
+from edgewise.drawing.figures import canvas, check_picture, heading, in_whole_numbers, save
+from edgewise.drawing.style import BLUE, COLORS, RED, short
 from edgewise.io.series import Series
 from edgewise.tasks.forecast.errors import Errors
 from edgewise.tasks.forecast.run import Problem
 from edgewise.wording import count
 
-STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-STYLE |= {"axes.titlesize": 10, "axes.titlelocation": "left", "font.size": 9}
 _SHOWN = 200  # steps
 _NODES = {"a large error": 0.9, "a typical error": 0.5, "a small error": 0.1}  # by their rank in error
 
@@ -40,8 +36,7 @@ def draw(
     chosen = {int(ranked[round(rank * (len(ranked) - 1))]): name for name, rank in _NODES.items()}
     first = max(length - min(_SHOWN, max(2 * len(origins), 30)), 0)
     times = series.timeline.times(np.arange(length + horizon)).to_numpy()
-    with rc_context(STYLE):
-        figure = Figure((11, 5.8), layout="constrained")
+    with canvas(11.5, 6.2) as figure:
         right = ["errors", "errors", "key"] if len(test) else []
         left = [list(chosen)[min(k, len(chosen) - 1)] for k in range(3)]
         mosaic: Any = [[node, *right[k : k + 1]] for k, node in enumerate(left)]
@@ -57,22 +52,22 @@ def draw(
                 label="readings",
             )
             made = f"forecast, made {count(horizon, 'step')} earlier"
-            each.plot(times[targets], ahead[node], color=COLORS[0], linewidth=1.4, label=made)
+            each.plot(times[targets], ahead[node], color=BLUE, linewidth=1.4, label=made)
             each.plot(
-                times[length:], future[node], ".-", color=COLORS[3], markersize=4, label="after the data ends"
+                times[length:], future[node], ".-", color=RED, markersize=4, label="after the data ends"
             )
-            each.set_title(str(series.ids[node])[:40] + f": {name}" * bool(len(test)))
+            each.set_title(short(series.ids[node], 40) + f": {name}" * bool(len(test)))
         each.tick_params(labelbottom=True)
         if series.timeline.dated:
             each.xaxis.set_major_formatter(ConciseDateFormatter(each.xaxis.get_major_locator()))
-        each.set_xlabel("step" if series.timeline.unit == "row" else series.timeline.name[:40])
-        figure.legend(*each.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+        each.set_xlabel("step" if series.timeline.unit == "row" else short(series.timeline.name, 40))
+        figure.legend(*each.get_legend_handles_labels(), loc="outside lower center", ncols=3)
         if len(test):
             _by_step(
                 axes["errors"], axes["key"], {"model": problem.errors(model, test), **problem.baselines(twin)}
             )
-        figure.suptitle(series.title[:80], x=0.01, ha="left", weight="bold")
-        save(figure, path)
+        heading(figure, series.title)
+    save(figure, path)
 
 
 def _by_step(axes: Any, key: Any, errors: dict[str, Errors]) -> None:
@@ -85,8 +80,8 @@ def _by_step(axes: Any, key: Any, errors: dict[str, Errors]) -> None:
             continue
         style = {"color": COLORS[k], "linewidth": 1.2 if k else 2.4, "marker": "o" * (len(values) <= 12)}
         axes.plot(np.arange(len(values)) + 1, values, markersize=4, label=label, **style)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    in_whole_numbers(axes.xaxis)
     axes.set(title="RMSE on the unseen steps", xlabel="steps ahead")
-    axes.grid(axis="y", color="0.92")
-    key.legend(*axes.get_legend_handles_labels(), frameon=False, loc="upper left")
+    axes.grid(axis="y")
+    key.legend(*axes.get_legend_handles_labels(), loc="upper left", fontsize=9)
     key.set_axis_off()

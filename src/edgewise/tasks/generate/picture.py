@@ -3,16 +3,14 @@
 import os
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import polars as pl
-from matplotlib import rc_context
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from edgewise.drawing.figures import canvas, heading, in_whole_numbers, lines, save
+from edgewise.drawing.layout import layout
+from edgewise.drawing.style import BLUE, COLORS, GREY, ORANGE, palette, short
 from edgewise.graph import Graph, select
-from edgewise.io.inspection.picture import BLUE, COLORS, GREY, save
 from edgewise.tasks.generate import mmd
 from edgewise.tasks.generate.domain import Traits
 from edgewise.tasks.generate.plain import RANDOM
@@ -32,10 +30,9 @@ def draw(
     series = {"training": training, "samples": traits}
     if not molecules:
         series[RANDOM] = mmd.structure(mmd.erdos_renyi(some.outlines, np.random.default_rng(0)))
-    with rc_context({"text.parse_math": False}):
-        figure = Figure((12, 9 if molecules else 8), layout="constrained")
+    with canvas(12, 9 if molecules else 8) as figure:
         above, below = np.asarray(figure.subfigures(2, height_ratios=[5, 4 if molecules else 2.8]))
-        above.suptitle(f"The first {shown} of {count(samples.n_graphs, 'sample')}", weight="bold")
+        heading(above, f"The first {shown} of {count(samples.n_graphs, 'sample')}")
         cells = above.subplots(ROWS, COLUMNS).ravel()
         for axes in cells:
             axes.set_aspect("equal", "datalim")
@@ -48,9 +45,7 @@ def draw(
         panels = np.ravel(below.subplots(2, 4) if molecules else below.subplots(1, 3))
         for axes, name in zip(panels, training, strict=True):
             _histograms(axes, name, {whose: each[name] for whose, each in series.items()})
-        below.legend(
-            *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-        )
+        below.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     save(figure, path)
 
 
@@ -61,14 +56,9 @@ def _graphs(figure: Any, cells: Array, graphs: Graph) -> None:
     of_edge = _colors(graphs.table("edge"), len(rows), "0.6", {}, keys)
     for axes, start, stop in zip(cells, graphs.offsets, graphs.offsets[1:], strict=False):
         own = np.flatnonzero((start <= rows.src) & (rows.src < stop))
-        network, ends = nx.empty_graph(stop - start), np.column_stack([rows.src[own], rows.dst[own]]) - start
-        network.add_edges_from(ends.tolist())
-        sparse = len(own) < 1.5 * len(network) < 300 and nx.is_connected(network)
-        at = np.array(
-            [*(nx.kamada_kawai_layout(network) if sparse else nx.spring_layout(network, seed=0)).values()]
-        )
-        width, colors = np.clip(80 / max(len(own), 1), 0.15, 1.4), [of_edge[k] for k in own]
-        axes.add_collection(LineCollection(at[ends], color=colors, lw=width))
+        ends = np.column_stack([rows.src[own], rows.dst[own]]) - start
+        at, colors = layout(int(stop - start), ends), [of_edge[k] for k in own]
+        lines(axes, at[ends], color=colors, lw=np.clip(80 / max(len(own), 1), 0.15, 1.4))
         if graphs.directed and len(own):
             way = at[ends[:, 1]] - at[ends[:, 0]]
             axes.quiver(
@@ -77,25 +67,20 @@ def _graphs(figure: Any, cells: Array, graphs: Graph) -> None:
         size = np.clip(1000 / len(at), 6, 50)
         axes.scatter(*at.T, size, color=of_node[start:stop], edgecolor="white", lw=0.4, zorder=3)
     if keys:
-        legend = figure.legend(keys, "x" * len(keys), loc="outside right center", frameon=False, fontsize=8)
-        for text, key in zip(legend.get_texts(), keys, strict=True):
-            text.set_text(key.get_label())  # a legend would drop a label that starts with `_`
+        figure.legend(handles=keys, loc="outside right center", fontsize=8)
 
 
 def _colors(table: pl.DataFrame, n: int, plain: str, style: dict[str, Any], keys: list[Line2D]) -> list[Any]:
     """A colour for each row, by its type. Adds the commonest types to `keys`."""
     if not table.width:
         return [plain] * n
-    texts = table.select(pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator=", ").alias("type"))[
-        "type"
-    ]
-    common = texts.value_counts().sort("count", "type", descending=[True, False])["type"]
-    palette = dict(zip(common, COLORS if style else ["0.6", "0.1", *COLORS[::-1]], strict=False))
-    name = ", ".join(table.columns)[:16]
+    texts = table.select(pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator=", ")).to_series()
+    colors = palette(texts, COLORS if style else ["0.6", "0.1", *COLORS[4::-1]])
+    name = short(", ".join(table.columns), 16)
     keys += [
-        Line2D([], [], color=color, label=f"{name}: {text[:16]}", **style) for text, color in palette.items()
+        Line2D([], [], color=c, label=f"{name}: {short(text, 16)}", **style) for text, c in colors.items()
     ]
-    return [palette.get(text, GREY) for text in texts]
+    return [colors.get(text, GREY) for text in texts]
 
 
 def _molecule(axes: Any, smiles: str) -> None:
@@ -103,12 +88,12 @@ def _molecule(axes: Any, smiles: str) -> None:
 
     Kekulize(molecule := MolFromSmiles(smiles))
     rdDepictor.Compute2DCoords(molecule)
-    at, lines = molecule.GetConformer().GetPositions()[:, :2], []
+    at, strokes = molecule.GetConformer().GetPositions()[:, :2], []
     for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
         ends, order = at[[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]], int(bond.GetBondTypeAsDouble())
         across = (ends[1] - ends[0])[::-1] * [0.17, -0.17]
-        lines += [ends + (k - (order - 1) / 2) * across for k in range(order)]
-    axes.add_collection(LineCollection(lines, color="0.2", lw=1.1))
+        strokes += [ends + (k - (order - 1) / 2) * across for k in range(order)]
+    lines(axes, np.array(strokes), color="0.2", lw=1.1)
     reach = np.maximum(np.ptp(at, axis=0) / 2 + 1, [7, 5])
     axes.update_datalim((at.min(0) + at.max(0)) / 2 + np.outer([-1, 1], reach))
     axes.autoscale_view()
@@ -137,17 +122,17 @@ def _histograms(axes: Any, name: str, series: dict[str, Array]) -> None:
     if (every % 1 == 0).all():
         step = 1 + (high - low) // 40
         bins = np.arange(low - 0.5, high + step, step)
-        axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+        in_whole_numbers(axes.xaxis)
     else:
         bins = np.histogram_bin_edges(every, 24, (low, high))
     styles = [
         {"fill": True, "color": "0.8"},
         {"color": BLUE, "lw": 2},
-        {"color": "#e69f00", "lw": 1.5, "ls": "--"},
+        {"color": ORANGE, "lw": 1.5, "ls": "--"},
     ]
     for (whose, values), style in zip(series.items(), styles, strict=False):
         axes.stairs(
             np.histogram(values.clip(low, high), bins)[0] / max(len(values), 1), bins, label=whose, **style
         )
     axes.set(xlabel=_LABELS.get(name, title(name)), yticks=[])
-    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.spines["left"].set_visible(False)

@@ -1,9 +1,9 @@
 from html.parser import HTMLParser
 
 import polars as pl
-from matplotlib.figure import Figure
 
-from edgewise.studies.page import MOST_ROWS, Code, Page, Picture, Section, Table
+from edgewise.drawing.figures import canvas
+from edgewise.drawing.page import MOST_ROWS, Code, Page, Picture, Section, Table
 
 MARKUP = '"><script src=//x>&amp; $\\no{$ 中'
 
@@ -23,14 +23,18 @@ class Parsed(HTMLParser):
 
 
 def test_every_text_stays_text_and_nothing_is_fetched():
-    figure = Figure((3, 2))
-    figure.subplots().bar([MARKUP], [1])
+    with canvas(3, 2) as figure:
+        figure.subplots().bar([MARKUP], [1])
     table = Table(pl.DataFrame({MARKUP: [MARKUP]}), MARKUP, [0])
     blocks = [MARKUP, [MARKUP], Code(MARKUP), table, Picture(figure, MARKUP)]
     parsed = Parsed(Page(MARKUP, [MARKUP], [Section(MARKUP, blocks)], MARKUP, {MARKUP: MARKUP}))
     assert "script" not in parsed.tags
     assert parsed.texts.count(MARKUP) == 14
     assert [source[:15] for source in parsed.sources] == ["data:image/png;"]
+
+
+def test_a_notebook_typesets_no_dollar_signs():
+    assert Page("$1 and $2")._repr_html_().startswith('<div class="tex2jax_ignore mathjax_ignore">')
 
 
 def test_a_long_table_says_that_it_is_cut():

@@ -2,33 +2,29 @@
 
 from typing import TYPE_CHECKING, Any
 
-import networkx as nx
 import numpy as np
 import polars as pl
-from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
 
+from edgewise.drawing.figures import canvas, color_key, heading, name_rows
+from edgewise.drawing.layout import layout
+from edgewise.drawing.style import BLUE, GREY, PALE, RED, palette, short
 from edgewise.insight.sketch import Sketch
-from edgewise.insight.style import BLUE, GREY, PALE, RED, canvas, name_rows, short
-from edgewise.tasks.embed.picture import legend
 
 if TYPE_CHECKING:
     from edgewise.insight.explanation import Explanation, Overview
 
 _BARS, _NAMED = 8, 60
-_FILLS = [colormaps["Set3"](k) for k in (0, 11, 2, 6, 7, 9, 10, 1)]  # none is like an edge's blue or red
+# Light, so that a name shows on them, and unlike an edge's blue or red.
+_FILLS = ("#8dd3c7", "#ffed6f", "#bebada", "#b3de69", "#fccde5", "#bc80bd", "#ccebc5", "#ffffb3")
 
 
 def of_explanation(explanation: "Explanation") -> Figure:
-    edges, columns, arrow = (
-        explanation.edges,
-        explanation.columns,
-        " → " if explanation.sketch.directed else " – ",
-    )
+    edges, columns = explanation.edges, explanation.columns
+    arrow = " → " if explanation.sketch.directed else " – "
     with canvas(11.5, 6.4) as figure:
-        figure.suptitle(short(explanation.title, 100), x=0.01, ha="left", weight="bold", size=13)
+        heading(figure, explanation.title)
         if explanation.notes:
             figure.supxlabel("\n".join(explanation.notes), x=0.01, ha="left", size=9)
         halves: Any = figure.subfigures(1, 2, width_ratios=[7, 5])
@@ -42,12 +38,8 @@ def of_explanation(explanation: "Explanation") -> Figure:
             _bars(axes, "Columns", [short(name, 30) for name in columns["column"][:_BARS]], columns)
         right.axes[-1].set_xlabel(f"change in {short(explanation.unit, 40)}")
         keys = [Patch(color=color) for color in (PALE, BLUE, RED)]
-        legend(
-            right,
-            keys,
-            ["importance", "effect: raises", "effect: lowers"],
-            loc="outside lower center",
-            ncols=3,
+        right.legend(
+            keys, ["importance", "effect: raises", "effect: lowers"], loc="outside lower center", ncols=3
         )
     return figure
 
@@ -80,7 +72,17 @@ def _bars(axes: Any, title: str, names: list[str], table: pl.DataFrame) -> None:
 
 def _network(axes: Any, sketch: Sketch) -> None:
     n = len(sketch.names)
-    at, size = _layout(n, sketch.ends), float(np.clip(9000 / n, 60, 380))
+    at, size = layout(n, sketch.ends), float(np.clip(9000 / n, 60, 380))
+    _edges(axes, sketch, at, size)
+    _nodes(axes, sketch, at, size)
+    if n <= _NAMED:
+        _names(axes, sketch, at, size)
+    axes.margins(0.07)
+    axes.set_aspect("equal", "datalim")
+    axes.set_axis_off()
+
+
+def _edges(axes: Any, sketch: Sketch, at: np.ndarray, size: float) -> None:
     weight = sketch.importance / (sketch.importance.max(initial=0) or 1)
     for k in np.argsort(weight):
         style = {
@@ -99,61 +101,28 @@ def _network(axes: Any, sketch: Sketch) -> None:
         axes.add_patch(line)
     if sketch.focus.sum() == 2:  # the pair that is predicted
         axes.plot(*at[sketch.focus].T, ":", color="black", lw=1.2)
-    groups = pl.Series([None] * n, dtype=pl.String) if sketch.groups is None else sketch.groups
-    common = sorted(
-        groups.drop_nulls().alias("group").value_counts().rows(), key=lambda row: (-row[1], row[0])
-    )
-    fills: dict[str, Any] = {name: fill for (name, _), fill in zip(common, _FILLS, strict=False)}
-    rim = {
-        "edgecolors": ["black" if each else GREY for each in sketch.focus],
-        "linewidths": 0.8 + 1.6 * sketch.focus,
-    }
-    axes.scatter(
-        *at.T, size * (1 + 0.5 * sketch.focus), [fills.get(g, "white") for g in groups], zorder=3, **rim
-    )
+
+
+def _nodes(axes: Any, sketch: Sketch, at: np.ndarray, size: float) -> None:
+    groups = pl.Series([None] * len(at), dtype=pl.String) if sketch.groups is None else sketch.groups
+    colors, rims = palette(groups, _FILLS), ["black" if each else GREY for each in sketch.focus]
+    fills, sizes = [colors.get(group, "white") for group in groups], size * (1 + 0.5 * sketch.focus)
+    axes.scatter(*at.T, sizes, fills, edgecolors=rims, linewidths=0.8 + 1.6 * sketch.focus, zorder=3)
+    if colors:
+        colors |= {"other or blank": "white"} if "white" in fills else {}
+        keys = {"loc": "outside lower center", "ncols": 5, "columnspacing": 0.6}
+        color_key(axes.figure, colors, 16, title=short(groups.name), **keys)
+
+
+def _names(axes: Any, sketch: Sketch, at: np.ndarray, size: float) -> None:
+    """Within the nodes if all are short, and else under them."""
     inside = max(map(len, sketch.names)) <= 3
     box = {"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0}
-    for name, place, focus in zip(sketch.names, at, sketch.focus, strict=True) if n <= _NAMED else ():
-        text: dict[str, Any] = {"va": "center"} if inside else {"va": "top", "bbox": box}
-        below = 0, 0 if inside else -(size**0.5) * (0.6 + 0.15 * focus)
-        weight_of = "bold" if focus else "normal"
-        axes.annotate(
-            short(name, 16),
-            place,
-            below,
-            textcoords="offset points",
-            ha="center",
-            size=8,
-            weight=weight_of,
-            **text,
-        )
-    if fills:
-        fills |= {"other or blank": "white"} if not groups.is_in(list(fills)).fill_null(False).all() else {}
-        keys = [Line2D([], [], ls="", marker="o", ms=10, mfc=fill, mec=GREY) for fill in fills.values()]
-        names, title = [short(name, 16) for name in fills], short(groups.name)
-        legend(
-            axes.figure,
-            keys,
-            names,
-            loc="outside lower center",
-            ncols=5,
-            title=title,
-            columnspacing=0.6,
-            handletextpad=0,
-        )
-    axes.margins(0.07)
-    axes.set_aspect("equal", "datalim")
-    axes.set_axis_off()
-
-
-def _layout(n: int, ends: np.ndarray) -> np.ndarray:
-    """Nodes lie as far apart as their paths are long, and unconnected ones a little farther than any."""
-    network = nx.empty_graph(n)
-    network.add_edges_from(ends.tolist())
-    hops = nx.floyd_warshall_numpy(network)
-    hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() / 2 + 2
-    places = nx.kamada_kawai_layout(network, {k: dict(enumerate(row)) for k, row in enumerate(hops)})
-    return np.array([places[k] for k in range(n)])
+    style = {"ha": "center", "size": 8} | ({"va": "center"} if inside else {"va": "top", "bbox": box})
+    for name, place, focus in zip(sketch.names, at, sketch.focus, strict=True):
+        offset = 0, 0 if inside else -(size**0.5) * (0.6 + 0.15 * focus)
+        weight = "bold" if focus else "normal"
+        axes.annotate(short(name, 16), place, offset, textcoords="offset points", weight=weight, **style)
 
 
 def _color(effect: float) -> str:
