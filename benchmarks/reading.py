@@ -1,81 +1,88 @@
-"""From an edge CSV with string ids to a message graph: edgewise against pandas with PyG.
+"""Every reader, from a generated file to a message graph with features, against what a PyG user would write.
 
-    python benchmarks/reading.py [ROWS ...]
+    python benchmarks/reading.py [CASE ...] [--inputs FOLDER]
 
-Each run is a fresh process. Times leave out the imports, and peak memory includes them.
+edgewise has one process for all cases, and the peers another. After one reading of a case's smallest input,
+each time is the median of as many readings as fit in a third of a second. Both must find as many edges.
 """
 
+import argparse
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from importlib import import_module
 from pathlib import Path
 
-ROWS_PER_NODE = 10
+from harness import record
+from readers.inputs import CASES
+
+SECONDS = 1 / 3
+TARGETS = {("csv", 10_000_000): 2}
 
 
-def write(path, rows):
-    import numpy as np
-    import polars as pl
-
-    ends = np.random.default_rng(0).integers(rows // ROWS_PER_NODE, size=(rows, 2))
-    frame = pl.DataFrame(ends, ["source", "target"])
-    frame.select(("user_" + pl.all().cast(pl.String).str.zfill(9)).name.keep()).write_csv(path)
-
-
-def edgewise():
-    import edgewise.io.tables  # noqa: F401
-    from edgewise import read
-
-    return lambda path: len(read(path).edges)
+def written(root, case, size):
+    """The path of an input, which is generated unless an earlier run left it there."""
+    folder, mark = root / f"{case}-{size}", root / f"{case}-{size}.path"
+    if not mark.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        mark.write_text(str(CASES[case].write(folder, size)))
+    return mark.read_text()
 
 
-def pandas_and_pyg():
-    import pandas as pd
-    import torch
-    from torch_geometric.utils import to_undirected
-
-    def run(path):
-        frame = pd.read_csv(path)
-        codes, ids = pd.factorize(pd.concat([frame["source"], frame["target"]]))
-        return to_undirected(torch.from_numpy(codes).view(2, -1), num_nodes=len(ids)).shape[1]
-
-    return run
+def timed(read, path):
+    times = []
+    while sum(times) < SECONDS:
+        start = time.perf_counter()
+        edges = read(Path(path))
+        times.append(time.perf_counter() - start)
+    return {"ms": 1e3 * statistics.median(times), "edges": edges}
 
 
-def measure(reader, path):
-    import psutil
-
-    run, process, peak = READERS[reader](), psutil.Process(), [0]
-
-    def watch():
-        while True:
-            peak[0] = max(peak[0], process.memory_info().rss)
-            time.sleep(0.01)
-
-    threading.Thread(target=watch, daemon=True).start()
-    start = time.perf_counter()
-    edges = run(path)
-    print(json.dumps([time.perf_counter() - start, peak[0] / 1e9, edges]))
+def serve(side):
+    """In one side's process: answer each line, which lists a case and its inputs, with their times."""
+    readers = import_module(f"readers.{side}").readers
+    for case, *paths in map(json.loads, sys.stdin):
+        for read in readers(case).values():
+            read(Path(paths[0]))
+        times = [{name: timed(read, path) for name, read in readers(case).items()} for path in paths]
+        print(json.dumps(times), flush=True)
 
 
-def main(sizes):
-    print("| Rows | Reader | Seconds | Peak GB | Directed edges |\n|--:|---|--:|--:|--:|")
-    for rows in sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            write(path := Path(folder, "edges.csv"), rows)
-            for reader in READERS:
-                printed = subprocess.check_output([sys.executable, __file__, reader, path])
-                seconds, peak, edges = json.loads(printed)
-                print(f"| {rows:,} | {reader} | {seconds:.2f} | {peak:.2f} | {edges:,} |", flush=True)
+def ask(process, *question):
+    print(json.dumps(question), file=process.stdin, flush=True)
+    return json.loads(process.stdout.readline())
 
 
-READERS = {"edgewise": edgewise, "pandas + PyG": pandas_and_pyg}
+def main(cases, root):
+    paths = {case: [written(root, case, size) for size in CASES[case].sizes] for case in cases}
+    command, pipes = [sys.executable, "-W", "ignore", __file__, "--side"], {"stdin": -1, "stdout": -1}
+    with (
+        subprocess.Popen([*command, "ours"], text=True, **pipes) as ours,
+        subprocess.Popen([*command, "peers"], text=True, **pipes) as peers,
+    ):
+        for side in ours, peers:  # so that neither is timed while the other imports
+            ask(side, cases[0], paths[cases[0]][0])
+        for case in cases:
+            title, _, sizes, unit = CASES[case]
+            answers = [ask(side, case, *paths[case]) for side in (ours, peers)]
+            for size, own, others in zip(sizes, *answers, strict=True):
+                times = own | others
+                if len({result["edges"] for result in times.values()}) > 1:
+                    raise SystemExit(f"{title}: the graphs differ. {times}")
+                record("reading", f"{title}, {size:,} {unit}", times, TARGETS.get((case, size)))
+
 
 if __name__ == "__main__":
-    if sys.argv[1:2] and sys.argv[1] in READERS:
-        measure(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--inputs", type=Path, help="keep the generated inputs in this folder")
+    parser.add_argument("--side", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.side:
+        serve(given.side)
     else:
-        main([int(rows) for rows in sys.argv[1:]] or [1_000_000, 10_000_000])
+        with tempfile.TemporaryDirectory() as scratch:
+            main(given.cases or list(CASES), (given.inputs or Path(scratch)).resolve())

@@ -92,6 +92,11 @@ class EdgeTable:
 
         return parts.by_parts(numbered, self.src, self.dst)
 
+    def first_rows(self, directed: bool = False) -> np.ndarray:
+        """The first row of each distinct pair, in the order of the pairs."""
+        pairs, order = sorted_with_order(self.pairs(directed))
+        return order[run_starts(pairs)]
+
     def messages(self, directed: bool = False) -> Edges:
         """The message graph: each related pair once in each direction, for each kind.
 
@@ -101,8 +106,8 @@ class EdgeTable:
         """
         if directed in self.merged:
             return self.merged[directed]
-        n, kinds = self.n_nodes, self.message_kinds(directed)
-        if n * n * kinds >= 2**63:
+        n, kinds = int(self.n_nodes), self.message_kinds(directed)
+        if (n * kinds) << n.bit_length() >= 2**63:
             raise InputError(f"{kinds:,} edge kinds on {n:,} nodes are too many. Merge the rare kinds.")
         if len(parts.spans(2 * len(self))) <= parts.AT_ONCE:
             return self._into(range(n), None, kinds)
@@ -130,12 +135,12 @@ class EdgeTable:
     def _into(self, nodes: range, rows: list[np.ndarray] | None, kinds: int) -> Edges:
         """The messages to these nodes, along the first `rows` and back along the second, or else all rows."""
         n, (ahead, behind) = self.n_nodes, rows or (slice(None), slice(None))
-        counts = [len(each) for each in rows or (self, self)]
+        counts, bits = [len(each) for each in rows or (self, self)], int(n).bit_length()
         keys = np.empty(sum(counts), np.int64)
         along, back = keys[: counts[0]], keys[counts[0] :]
         for key, at, src, dst in (along, ahead, self.src, self.dst), (back, behind, self.dst, self.src):
             key[:] = dst[at]
-            key *= n
+            key <<= bits
             key += src[at]
             if kinds > 1:
                 key *= kinds
@@ -149,8 +154,8 @@ class EdgeTable:
         kind = None
         if kinds > 1:
             merged, kind = np.divmod(merged, kinds)
-        starts = np.searchsorted(merged, np.arange(nodes.start, nodes.stop + 1) * n)
-        merged %= max(n, 1)
+        starts = np.searchsorted(merged, np.arange(nodes.start, nodes.stop + 1) << bits)
+        merged &= 2**bits - 1
         return Edges.from_csr(starts, merged, n, weight, features=features, kind=kind)
 
 
@@ -164,10 +169,11 @@ def _merge(
     given = features if weight is None else weight
     if given is None:
         keys.sort()
-        return keys[run_starts(keys)], None, None
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    starts = np.append(np.flatnonzero(run_starts(keys)), len(keys))
+        return keys if (first := run_starts(keys)).all() else keys[first], None, None
+    keys, order = sorted_with_order(keys)
+    if (first := run_starts(keys)).all():
+        return keys, _picked(weight, order, np.float64), _picked(features, order, np.float32)
+    starts = np.append(np.flatnonzero(first), len(keys))
     rows_of = Edges.from_csr(starts, order % max(len(given), 1), len(given))
     weights = means = None
     if weight is not None:
@@ -177,6 +183,15 @@ def _merge(
     if features is not None:
         means = rows_of.mean(torch.tensor(features, dtype=torch.float32))
     return keys[starts[:-1]], weights, means
+
+
+def _picked(values: np.ndarray | None, order: np.ndarray, dtype: type) -> torch.Tensor | None:
+    if values is None:
+        return None
+    values = np.asarray(values, dtype)
+    return torch.from_numpy(
+        (values if len(values) == len(order) else np.concatenate([values] * 2)).take(order, 0)
+    )
 
 
 def _grouped(end: np.ndarray, run_of: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
@@ -212,6 +227,22 @@ def _stacked(blocks: Iterator[Edges], n: int, most: int) -> Edges:
         return Edges(
             Matrix(Pattern(torch.cat(indptr), torch.from_numpy(arrays[0][:end]), n), weight), features, kind
         )
+
+
+def sorted_with_order(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Int64 keys of 0 or more, which are used up, in order, and where each stood. Ties keep their order."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # With each key's position in its low bits a plain sort will do, which is ten times as fast.
+    order = np.arange(len(keys))
+    keys <<= bits
+    keys |= order
+    keys.sort()
+    np.bitwise_and(keys, 2**bits - 1, out=order)
+    keys >>= bits
+    return keys, order
 
 
 def run_starts(ordered: np.ndarray) -> np.ndarray:

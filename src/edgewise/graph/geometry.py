@@ -79,14 +79,14 @@ def delaunay(points: ArrayLike, radius: float | None = None) -> EdgeTable:
 
 def distinct(pairs: np.ndarray, n: int) -> np.ndarray:
     """Each unordered pair once, in order."""
-    keys = np.sort(pairs.min(1).astype(np.int64) * n + pairs.max(1))
+    keys = np.sort(np.minimum(*pairs.T).astype(np.int64) * n + np.maximum(*pairs.T))
     return np.column_stack(np.divmod(keys[run_starts(keys)], max(n, 1)))
 
 
 def joined(points: np.ndarray, pairs: np.ndarray, radius: float | None = None) -> EdgeTable:
     """These pairs of points as rows with their lengths."""
-    src, dst = pairs.T
-    length = np.sqrt(sum((axis[src] - axis[dst]) ** 2 for axis in points.T))
+    src, dst = pairs.T.astype(np.int64, order="C")
+    length = np.sqrt(sum((axis.take(src) - axis.take(dst)) ** 2 for axis in points.T.copy()))
     rows = EdgeTable(src, dst, len(points), features=length.astype(np.float32)[:, None])
     if radius is None:
         return rows
@@ -96,7 +96,10 @@ def joined(points: np.ndarray, pairs: np.ndarray, radius: float | None = None) -
 
 def _closest(points: np.ndarray, k: int) -> np.ndarray:
     if points.shape[1] <= MAX_TREE_DIMENSIONS:
-        return _tree(points).query(points, k, workers=torch.get_num_threads())[1]
+        tree, found = _tree(points), np.empty((len(points), k), np.int64)
+        # In the tree's own order, each search finds the last one's branches in the cache.
+        found[tree.indices] = tree.query(points[tree.indices], k, workers=torch.get_num_threads())[1]
+        return found
     every = torch.from_numpy(points - np.median(points, axis=0))
     norms = every.square().sum(1)
     blocks = every.split(max(2**22 // len(every), 1))

@@ -3,9 +3,10 @@
 import io
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from edgewise.errors import InputError, MissingExtraError
 from edgewise.graph import Graph
@@ -13,19 +14,25 @@ from edgewise.graph.geometry import coordinates, distinct, joined
 from edgewise.io.domains.points import asks_for_points, join
 from edgewise.io.formats import suffix
 from edgewise.io.formats.guards import read_bytes
-from edgewise.io.formats.parts import features, positions, read_text
+from edgewise.io.formats.parts import features, numbered_lines, positions, read_text
 from edgewise.settings import ReadOptions
 from edgewise.wording import count
 
 
+class _Mesh(NamedTuple):
+    vertices: np.ndarray
+    faces: np.ndarray
+
+
 def read(path: Path, options: ReadOptions) -> Graph:
+    if (kind := suffix(path)[1:]) == "obj":
+        return convert(_obj(read_text(path, options)), options)
     try:
         import trimesh
     except ImportError as error:
         raise MissingExtraError("Reading a mesh", "mesh") from error
 
-    kind = suffix(path)[1:]
-    data = _geometry_of_obj(read_text(path, options)) if kind == "obj" else read_bytes(path)
+    data = read_bytes(path)
     if kind == "ply":
         _check_ply(data)
     asked: Any = {"process": False, "maintain_order": True, "skip_materials": True, "fix_texture": False}
@@ -48,29 +55,37 @@ def convert(mesh: Any, options: ReadOptions) -> Graph:
     if not len(faces):
         raise InputError("It has points but no faces. Join them with --neighbors, --radius or --delaunay.")
     corners = positions(faces, len(at), "its faces", width=3).T
-    sides = corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-    rows = joined(at, distinct(sides[sides[:, 0] != sides[:, 1]], len(at)))
+    sides = distinct(np.stack([corners.T.ravel(), np.roll(corners.T, 1, 0).ravel()]).T, len(at))
+    rows = joined(at, np.compress(sides[:, 0] != sides[:, 1], sides, 0))
     return Graph(rows, features(at), notes=(f"The edges are the sides of {count(len(faces), 'triangle')}.",))
 
 
-def _geometry_of_obj(text: str) -> bytes:
-    """Only vertices and faces: trimesh would split a vertex for each material, texture seam and normal."""
-    vertices: list[str] = []
-    faces: list[str] = []
-    for line in text.replace("\\\n", " ").split("\n"):
-        word, *values = line.partition("#")[0].split() or [""]
-        if word == "v":
-            if len(values) < 3:
-                raise InputError(f"Vertex {len(vertices) + 1} needs three coordinates.")
-            vertices.append("v " + " ".join(str(float(value)) for value in values[:3]))
-        elif word == "f":
-            corners = [int(value.partition("/")[0]) for value in values]
-            # A negative number counts back from the latest vertex.
-            corners = [corner + (len(vertices) + 1) * (corner < 0) for corner in corners]
-            if len(corners) < 3 or min(corners) < 1:
-                raise InputError(f"Face {len(faces) + 1} needs three or more vertices, numbered from 1.")
-            faces.append("f " + " ".join(map(str, corners)))
-    return "\n".join(vertices + faces).encode()
+def _obj(text: str) -> _Mesh:
+    """Not by trimesh, which would split a vertex for each material, texture seam and normal."""
+    _, lines = numbered_lines(re.sub("#.*", "", text.replace("\\\n", " ")))
+    is_vertex, is_face = (lines.str.starts_with(f"{word} ") | (lines == word) for word in "vf")
+    axes = (
+        lines.filter(is_vertex).str.split_exact(" ", 3).struct.unnest()[:, 1:].cast(pl.Float64, strict=False)
+    )
+    if len(short := axes.select(pl.any_horizontal(pl.all().is_null())).to_series().arg_true()):
+        raise InputError(f"Vertex {short[0] + 1} needs three coordinates.")
+    words = lines.filter(is_face).str.slice(2).str.split(" ")
+    sizes, corners = words.list.len().to_numpy().astype(np.int64), words.explode(empty_as_null=False)
+    if "/" in text:
+        corners = corners.str.split_exact("/", 1).struct[0]
+    face, numbers = (
+        np.repeat(np.arange(len(sizes)), sizes),
+        corners.cast(pl.Int64, strict=False).fill_null(0).to_numpy(),
+    )
+    # A negative number counts back from the latest vertex.
+    numbers = np.where(
+        numbers < 0, numbers + is_vertex.cum_sum().filter(is_face).to_numpy()[face], numbers - 1
+    )
+    if len(bad := np.union1d(np.flatnonzero(sizes < 3), face[numbers < 0])):
+        raise InputError(f"Face {bad[0] + 1} needs three or more vertices, numbered from 1.")
+    first = (sizes.cumsum() - sizes)[face]
+    third = np.flatnonzero(np.arange(len(face)) - first >= 2)  # a polygon is a fan around its first corner
+    return _Mesh(axes.to_numpy(), numbers[np.column_stack([first[third], third - 1, third])])
 
 
 def _check_ply(data: bytes) -> None:

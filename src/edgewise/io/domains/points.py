@@ -31,12 +31,11 @@ def join(at: np.ndarray, options: ReadOptions) -> EdgeTable:
     if options.radius is not None and options.neighbors is None:
         return geometry.within(at, options.radius)
     rows = geometry.nearest(at, NEIGHBORS if options.neighbors is None else options.neighbors, options.radius)
-    return rows if options.directed else rows.take(np.unique(rows.pairs(), return_index=True)[1])
+    return rows if options.directed else rows.take(rows.first_rows())
 
 
 def read(source: Any, options: ReadOptions) -> Graph:
     """A node for each row. With a graph id column, each graph's points are joined among themselves."""
-
     findings = Findings()
     table = load(source, options, findings, "table")
     axes, graph_id = _axes(table), table.given("graph_id") or graph_column(table)
@@ -58,7 +57,7 @@ def read(source: Any, options: ReadOptions) -> Graph:
             raise InputError(
                 f"{table.place(bad[0])}: the id {own[int(bad[0])]!r} is blank or repeated. Correct it."
             )
-    rows = _joined_in_groups(at, owners, options)
+    rows = _joined_in_groups(at, owners, options) if graph_id else join(at, options)
     table.note(f"points at ({', '.join(axes[:6])}{', ...' * (len(axes) > 6)}) are joined {_rule(options)}.")
     graph = Graph(rows, ids=own, columns=columns, directed=bool(options.directed))
     if graph_id:

@@ -12,7 +12,7 @@ from torch import Tensor
 from edgewise.errors import InputError
 from edgewise.io.encoding.saved import require
 from edgewise.io.encoding.scaling import Scaler
-from edgewise.io.tables.ids import positions
+from edgewise.io.lookup import positions
 from edgewise.io.tables.kinds import folded, labels, truth
 from edgewise.sparse.checks import csr_tensor
 

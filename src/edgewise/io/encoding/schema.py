@@ -174,7 +174,7 @@ class Schema:
     def restricted(self, encoded: Graph, rows: np.ndarray) -> Graph:
         """A graph that `apply` gave, as if it had these edge rows alone: in its features too."""
         graph, x = encoded.replace(structure=encoded.rows.take(rows), splits=()), encoded.x
-        if not (blocks := self._from_edges(graph)):
+        if not (blocks := self.structural_features(graph)):
             return graph
         assert x is not None
         own, dense = self.width - sum(block.shape[1] for block in blocks), x.layout == torch.strided
@@ -209,7 +209,7 @@ class Schema:
         yield from self._encode(self.columns, graph, "node", dense)
         if self.types:
             yield self._type_features(graph)
-        yield from self._from_edges(graph)
+        yield from self.structural_features(graph)
 
     def _encode(
         self, encoders: tuple[Encoder, ...], graph: Graph, level: str, dense: bool
@@ -233,7 +233,8 @@ class Schema:
             column = as_kind(table[found[encoder.name] or encoder.name], encoder.kind, options)
             yield _encoded_in_parts(encoder, column) if dense else encoder.encode(column)
 
-    def _from_edges(self, graph: Graph) -> list[Tensor]:
+    def structural_features(self, graph: Graph) -> list[Tensor]:
+        """The blocks of features that are made from the edges, which come last. There may be none."""
         blocks = [torch.from_numpy(self.profile(structure.degree_profile(graph)))] if self.profile else []
         return blocks + ([structure.positions(graph, self.positions)] if self.positions else [])
 

@@ -7,6 +7,8 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.formats.parts import numbers
+from edgewise.io.formats.records import spread
+from edgewise.io.lookup import positions
 from edgewise.settings import ReadOptions
 
 
@@ -20,9 +22,10 @@ def read(path: Path, options: ReadOptions) -> Graph:
             raise InputError(f"Each row of {file} must have 2 numbers.")
         table.columns = list(names)
         for name in set(names) - {"groups"}:
-            places = table[name].replace_strict(ids, range(len(ids)), default=None, return_dtype=pl.Int64)
-            if places.has_nulls():
-                row = places.is_null().arg_true()[0]
+            dtype = ids.dtype if table[name].dtype == ids.dtype else pl.Float64
+            places = pl.Series(name, positions(table[name].cast(dtype), ids.cast(dtype)))
+            if len(unlisted := (places < 0).arg_true()):
+                row = unlisted[0]
                 raise InputError(
                     f"Row {row + 1} of {file} names node {table[name][row]}, which nodes.csv lacks."
                 )
@@ -30,15 +33,13 @@ def read(path: Path, options: ReadOptions) -> Graph:
         return table
 
     edges = pairs(path.with_name("edges.csv"), "src", "dst")
-    groups = (
-        pairs(path, "node", "groups").group_by("node").agg(pl.col("groups").unique().sort().cast(pl.String))
-    )
-    nodes = pl.DataFrame({"node": range(len(ids))}).join(groups, "node", how="left", maintain_order="left")
+    members = pairs(path, "node", "groups").unique().sort("node", "groups").cast({"groups": pl.String})
+    nodes, groups = members.group_by("node", maintain_order=True).agg("groups")
     folder = path.absolute().parent
     return Graph(
         EdgeTable(edges["src"].to_numpy(), edges["dst"].to_numpy(), len(ids)),
         ids=ids,
-        columns=nodes.drop("node"),
+        columns=spread(groups, nodes.to_numpy(), len(ids)).to_frame(),
         target=("groups",),
         name=(folder.parent if folder.name == "data" else folder).name,
     )

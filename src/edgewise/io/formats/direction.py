@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from edgewise.graph import EdgeTable, Graph
+from edgewise.graph.edge_table import sorted_with_order
 
 
 def fold(rows: EdgeTable, directed: bool | None) -> tuple[EdgeTable, bool]:
@@ -26,12 +27,17 @@ def _symmetric(rows: EdgeTable) -> bool:
     along, back = rows.src < rows.dst, rows.src > rows.dst
     if along.sum() != back.sum():
         return False
-    values = [
-        pl.Series(part) for part in (rows.pairs(), rows.weight, rows.kind, rows.time) if part is not None
-    ]
+    pairs = rows.pairs()
+    (keys, ahead), (others, behind) = (sorted_with_order(pairs[way]) for way in (along, back))
+    if not np.array_equal(keys, others):
+        return False
+    values = [pl.Series(part) for part in (rows.weight, rows.kind, rows.time) if part is not None]
     if rows.features is not None:
         values += map(pl.Series, rows.features.T)
     if rows.columns is not None:
         values += rows.columns.get_columns()
-    table = pl.DataFrame({str(i): column for i, column in enumerate(values)})
-    return table.filter(along).sort(table.columns).equals(table.filter(back).sort(table.columns))
+    if not values:
+        return True
+    table = pl.DataFrame({str(i): column for i, column in enumerate((pl.Series(pairs), *values))})
+    one, other = table.filter(along)[ahead], table.filter(back)[behind]
+    return one.equals(other) or one.sort(table.columns).equals(other.sort(table.columns))

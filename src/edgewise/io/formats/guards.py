@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from edgewise.errors import EdgewiseError, InputError
 
 # A file may declare nodes or columns that it never mentions again, but only so many for its size.
@@ -17,7 +19,7 @@ MAX_RATIO = 500
 # And for a table in which nearly every cell is blank.
 FREE_CELLS = 20_000_000
 CELLS_PER_VALUE = 50
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 2**23  # small enough that the allocator hands out the same memory again
 
 
 @contextmanager
@@ -76,9 +78,13 @@ def open_zip(path: Path) -> zipfile.ZipFile:
     return archive
 
 
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
+
+
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if it is gzipped."""
-    return b"".join(read_blocks(path, BLOCK_BYTES))
+    return b"".join(read_blocks(path, max(BLOCK_BYTES, path.stat().st_size)))
 
 
 def read_blocks(path: Path, size: int) -> Iterator[bytes]:

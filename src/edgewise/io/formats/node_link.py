@@ -4,16 +4,20 @@ import gzip
 import json
 import re
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io.formats.parts import read_text
-from edgewise.io.formats.records import Records
+from edgewise.io.formats.records import assembled, by_name, column, tabled
 from edgewise.settings import ReadOptions
 
 ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
+INNER = ("data", "attributes", "metadata")
 KNOWN = {"nodes", "links", "edges", "elements", "node_ids", "directed", "multigraph", "graph"}
 
 
@@ -35,34 +39,48 @@ def read(path: Path, options: ReadOptions) -> Graph:
         nodes = [{**values, "id": id} for id, values in nodes.items()]
     if "node_ids" in content:  # a name for each position, as PyTorch Geometric Temporal has it
         nodes = [{"name": name} for name in sorted(content["node_ids"], key=content["node_ids"].get)]
-    nodes = [_flat(node) if isinstance(node, dict) else {"id": node} for node in nodes]
-    edges = [_edge(edge, options) for edge in content.get("links", content.get("edges", []))]
-
+    if not _are_flat(nodes):
+        nodes = [_flat(node) if isinstance(node, dict) else {"id": node} for node in nodes]
+    of_nodes = by_name(nodes)
     key = next((key for key in ("id", "key", "name", "label") if nodes and key in nodes[0]), None)
-    ids = [node.pop(key, None) if key else position for position, node in enumerate(nodes)]
+    ids = column("id", of_nodes.pop(key) if key else range(len(nodes)), as_ids=True)
+    ends, of_edges = _edges(content.get("links", content.get("edges", [])), options)
+
     # Older D3 files refer to a node by its position.
-    numbered = all(type(end) is int for edge in edges for end in edge[:2])
-    by_position = numbered and (key not in ("id", "key") or not any(str(id).isdigit() for id in ids))
-    at = dict(enumerate(ids))
-    records = Records()
-    for id, node in zip(ids, nodes, strict=True):
-        records.node(id, node)
-    for src, dst, attributes in edges:
-        if by_position:
-            src, dst = at.get(src, src), at.get(dst, dst)
-        records.edge(src, dst, attributes, directed)
-    graph = records.graph(directed)
+    numbered = all(end.dtype.is_integer() for end in ends)
+    if numbered and (key not in ("id", "key") or not ids.cast(pl.String).str.contains(r"^\d+$").any()):
+        places = pl.int_range(len(ids), eager=True)
+        ends = [
+            end.replace_strict(places, ids, default=end.cast(ids.dtype)) if len(ids) else end for end in ends
+        ]
+    graph = assembled(ids, tabled(of_nodes, len(ids)), ends, tabled(of_edges, len(ends[0])), directed)
     unread = [key for key, value in whole.items() if key not in KNOWN and value and isinstance(value, list)]
     return graph.replace(notes=(*graph.notes, *(f"Its list {key!r} was not read." for key in unread)))
+
+
+def _edges(records: list[Any], options: ReadOptions) -> tuple[list[pl.Series], dict[str, list[Any]]]:
+    """The two ends, and the other attributes."""
+    found = by_name(records) if _are_flat(records) else {}
+    for pair in (options.src, options.dst), *ENDS:
+        if all(name in found and None not in found[name] for name in pair):
+            ends = [found.pop(name) for name in pair]
+            break
+    else:
+        each = [_edge(record, options) for record in records]
+        ends, found = [[edge[k] for edge in each] for k in (0, 1)], by_name([edge[2] for edge in each])
+    others = {name: values for name, values in found.items() if name not in ("id", "key")}
+    return [column("end", end, as_ids=True) for end in ends], others
+
+
+def _are_flat(records: list[Any]) -> bool:
+    return set(map(type, records)) <= {dict} and set(INNER).isdisjoint(chain.from_iterable(records))
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """The attributes, also where they are one level down. Cytoscape's positions and styles are left out."""
     if isinstance(record.get("data"), dict) and not {"id", "source"} & set(record):
         return dict(record["data"])
-    inner = [
-        record.pop(key) for key in ("data", "attributes", "metadata") if isinstance(record.get(key), dict)
-    ]
+    inner = [record.pop(key) for key in INNER if isinstance(record.get(key), dict)]
     return {name: value for values in (*inner, record) for name, value in values.items()}
 
 
@@ -73,6 +91,5 @@ def _edge(record: Any, options: ReadOptions) -> tuple[Any, Any, dict[str, Any]]:
     attributes = _flat(record) if isinstance(record, dict) else {}
     for src, dst in (options.src, options.dst), *ENDS:
         if src in attributes and dst in attributes:
-            ends = attributes.pop(src), attributes.pop(dst)
-            return *ends, {name: value for name, value in attributes.items() if name not in ("id", "key")}
+            return attributes.pop(src), attributes.pop(dst), attributes
     raise InputError(f"The edge {str(record)[:80]} has no source and target. Name them with --src and --dst.")

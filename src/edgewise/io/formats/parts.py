@@ -1,5 +1,6 @@
 """The pieces that several formats build a graph from."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,32 @@ from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph, Split
-from edgewise.io.formats.guards import check_cells, parsing, read_bytes
+from edgewise.io.formats.guards import check_cells, count_lines, parsing, read_bytes
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features, check_index, check_offsets, csr_tensor
 from edgewise.wording import count
 
 
 def read_text(path: Path, options: ReadOptions) -> str:
+    return read_utf8(path, options).decode()
+
+
+def read_utf8(path: Path, options: ReadOptions) -> bytes:
     """The text of a file, decoded as that of a table is."""
     from edgewise.io.tables.delimited import utf8
     from edgewise.io.tables.table import Findings
 
-    return utf8(path, options, Findings()).decode()
+    return utf8(path, options, Findings())
+
+
+def numbered_lines(text: str) -> tuple[pl.Series, pl.Series]:
+    """The number and the text of each line that is not blank, with one space between its words."""
+    lines = (
+        pl.Series([text.replace("\t", " ")]).str.split("\n").explode(empty_as_null=False).str.strip_chars()
+    )
+    if lines.str.contains("  ", literal=True).any():
+        lines = lines.str.replace_all("  +", " ")
+    return (lines != "").arg_true() + 1, lines.filter(lines != "")
 
 
 def node_ids(graph: Graph) -> pl.Series:
@@ -33,9 +48,13 @@ def node_ids(graph: Graph) -> pl.Series:
 
 def features(matrix: np.ndarray) -> Tensor:
     """A float32 feature matrix, sparse if it is wide and nearly all zeros."""
-    x = as_features(matrix.astype(np.float32, copy=False))
-    mostly_zero = x.shape[1] >= 100 and np.count_nonzero(matrix) < 0.1 * matrix.size
-    return as_features(x.to_sparse_coo()) if mostly_zero else x
+    if matrix.ndim == 2 and matrix.shape[1] >= 100 and matrix.dtype.kind in "biuf":
+        filled = matrix != 0
+        if np.count_nonzero(filled) < 0.1 * matrix.size:
+            rows, columns = np.divmod(np.flatnonzero(filled), matrix.shape[1])
+            starts = np.searchsorted(rows, np.arange(len(matrix) + 1))
+            return sparse_rows((starts, columns, matrix[rows, columns]), matrix.shape[1])
+    return as_features(matrix.astype(np.float32, copy=False))
 
 
 def sparse_rows(parts: Iterable[Any], width: int) -> Tensor:
@@ -53,24 +72,25 @@ def sparse_rows(parts: Iterable[Any], width: int) -> Tensor:
 def numbers(path: Path, name: str, rows: int | None = None, decimals: Any = pl.Float64) -> pl.DataFrame:
     """A headerless file of comma-separated numbers, with its columns named as by `named_columns`."""
     with parsing(path, "a table of numbers"):
-        data = read_bytes(path).removeprefix(b"\xef\xbb\xbf").rstrip()
-        width = data[: data.find(b"\n") % (len(data) + 1)].count(b",") + 1
-        check_cells(data.count(b"\n") + 1, width, len(data) // 10)
+        data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+        if data[-2:].isspace() or not data.endswith(b"\n"):
+            data = data.rstrip() + b"\n"
+        width = data.count(b",", 0, data.find(b"\n")) + 1
+        check_cells(count_lines(data), width, len(data) // 10)
         dtype = decimals if any(mark in data for mark in b".eEnN") else pl.Int64
-        if b" " in data:
-            data = (
-                data.replace(b", ", b",").replace(b" ,", b",").replace(b" \n", b"\n").replace(b" \r", b"\r")
-            )
-        schema = dict.fromkeys(_names(name, width), dtype)
+        if b'"' in data:  # how pandas writes a blank in a single column
+            data = data.replace(b'""', b"")
+        if b" " in data and re.search(rb" [,\r\n]", data):  # Polars passes over spaces before a number
+            data = re.sub(rb" +(?=[,\r\n])", b"", data)
         table = pl.DataFrame(schema=dict.fromkeys(_names(name, 2), dtype))
-        if data:
-            data = data.replace(b'""', b"") + b"\n"  # how pandas writes a blank in a single column
+        if not data.isspace():
+            schema = dict.fromkeys(_names(name, width), dtype)
             table = pl.read_csv(
                 data, has_header=False, schema=schema, quote_char=None, missing_columns="insert"
             )
     if rows is not None and len(table) != rows:
         raise InputError(f"{path} has {count(len(table), 'row')} where {rows:,} are needed. Is it cut short?")
-    return table.fill_nan(None)
+    return table if dtype == pl.Int64 else table.fill_nan(None)
 
 
 def categories(table: pl.DataFrame) -> pl.DataFrame:
@@ -84,12 +104,13 @@ def positions(values: Any, n: int, what: str, first: int = 0, width: int = 1) ->
     if at.size != len(at) * width:
         raise InputError(f"Each row of {what} must have {count(width, 'number')}.")
     at = at.ravel()
-    if len(bad := np.flatnonzero(~((at >= first) & (at < n + first) & (np.floor(at) == at)))):
+    whole = at.dtype.kind in "iu" or np.floor(at) == at
+    if len(bad := np.flatnonzero(~((at >= first) & (at < n + first) & whole))):
         raise InputError(
             f"Row {bad[0] // width + 1} of {what} has {at[bad[0]]}; "
             f"it must be from {first} to {n + first - 1}."
         )
-    at = at.astype(np.int64) - first
+    at = at.astype(np.int64, copy=False) - first
     return at if width == 1 else at.reshape(-1, width).T
 
 

@@ -20,8 +20,7 @@ from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.formats.parts import positions, sparse_rows
 from edgewise.io.formats.pickles import array, unpickle
 from edgewise.settings import ReadOptions
-from edgewise.sparse.checks import csr_tensor
-from edgewise.sparse.features import take_rows
+from edgewise.sparse.features import stack_rows, take_rows
 
 VALIDATION_NODES = 500
 
@@ -56,7 +55,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
     validation = np.arange(trained, min(trained + VALIDATION_NODES, known))
     return Graph(
         rows,
-        take_rows(_stack_with_blank(*x), torch.from_numpy(source)),
+        take_rows(stack_rows([*x, torch.zeros(1, x[0].shape[1])]), torch.from_numpy(source)),
         columns=label.to_frame(),
         target=("label",),
         splits=(Split(np.arange(trained), validation, np.sort(test)),),
@@ -71,19 +70,9 @@ def _rows(neighbors: dict[int, list[int]], size: int) -> EdgeTable:
     src = np.repeat(np.fromiter(neighbors, np.int64), counts)
     dst = np.fromiter(chain.from_iterable(neighbors.values()), np.int64)
     rows = EdgeTable(src, dst, len(neighbors))
-    return rows.take(np.sort(np.unique(rows.pairs(), return_index=True)[1]))
+    return rows.take(np.sort(rows.first_rows()))
 
 
 def _matrix(record: Any) -> Tensor:
     parts = (array(record.state[name]) for name in ("indptr", "indices", "data"))
     return sparse_rows(parts, record.state["_shape"][1])
-
-
-def _stack_with_blank(top: Tensor, bottom: Tensor) -> Tensor:
-    below = bottom.crow_indices() + len(top.values())
-    return csr_tensor(
-        torch.cat([top.crow_indices(), below[1:], below[-1:]]),
-        torch.cat([top.col_indices(), bottom.col_indices()]),
-        torch.cat([top.values(), bottom.values()]),
-        (len(top) + len(bottom) + 1, top.shape[1]),
-    )

@@ -1,7 +1,8 @@
-"""A graph from nodes and edges that each come with a dictionary of attributes."""
+"""A graph from lists of nodes and edges, whose attributes come as dictionaries or one value at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,68 +12,70 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.formats.guards import check_cells
+from edgewise.io.lookup import factorised, positions
 from edgewise.settings import ReadOptions
-from edgewise.wording import count
-
-Attributes = Mapping[Any, Any]
 
 
-class Records:
-    """Collects nodes and edges in any order. The ids `7` and `"7"` are one node."""
+def assembled(
+    ids: pl.Series, nodes: pl.DataFrame, ends: Sequence[pl.Series], edges: pl.DataFrame, one_way: Any
+) -> Graph:
+    """The graph of nodes and edges with these attributes. The ids `7` and `"7"` are one node.
 
-    def __init__(self) -> None:
-        self.nodes: dict[str, tuple[Any, Attributes]] = {}
-        self.edges: list[tuple[Any, Any, Attributes, bool]] = []
-
-    def node(self, id: Any, attributes: Attributes) -> None:
-        if id is None:
-            raise InputError(f"Node {len(self.nodes) + 1} has no id. Give each node one.")
-        _, earlier = self.nodes.setdefault(str(id), (id, attributes))
-        if earlier is not attributes and earlier != attributes:
-            raise InputError(f"Node {id!r} is listed twice, with {earlier} and with {attributes}. Keep one.")
-
-    def edge(self, src: Any, dst: Any, attributes: Attributes, directed: bool) -> None:
-        if src is None or dst is None:
-            raise InputError(f"Edge {len(self.edges) + 1} lacks a source or a target. Complete or remove it.")
-        self.edges.append((src, dst, attributes, directed))
-
-    def graph(self, directed: bool = False, defaults: Mapping[str, Attributes] | None = None) -> Graph:
-        """`directed` matters only without edges to say so. `defaults` are by level: `node`, `edge`."""
-        defaults = defaults or {"node": {}, "edge": {}}
-        notes = self._add_unlisted()
-        place = {key: position for position, key in enumerate(self.nodes)}
-        ends = np.array([(place[str(src)], place[str(dst)]) for src, dst, _, _ in self.edges], np.int64)
-        src, dst = ends.reshape(-1, 2).T
-        one_way = np.array([edge[3] for edge in self.edges], bool)
-        rows = EdgeTable(
-            src, dst, len(place), columns=_table([edge[2] for edge in self.edges], defaults["edge"])
-        )
-        if one_way.any() and not one_way.all():
-            rows = with_reverses(rows, ~one_way)
-            notes.append(f"Its {(~one_way).sum():,} undirected edges were read as an arc each way.")
-        return Graph(
-            rows,
-            ids=column("id", [id for id, _ in self.nodes.values()], as_ids=True),
-            columns=_table([attributes for _, attributes in self.nodes.values()], defaults["node"]),
-            directed=bool(one_way.any()) if self.edges else directed,
-            notes=tuple(notes),
-        )
-
-    def _add_unlisted(self) -> list[str]:
-        named = {str(end): end for edge in self.edges for end in edge[:2]}
-        unlisted: dict[str, Any] = {key: (end, {}) for key, end in named.items() if key not in self.nodes}
-        listed, example = len(self.nodes), next(iter(unlisted), None)
-        if listed and 2 * len(unlisted) > len(named):
-            raise InputError(
-                f"Its edges name nodes such as {example!r}, but its nodes have ids such as "
-                f"{next(iter(self.nodes))!r}. Spell them alike."
+    `one_way` says whether the edges are arcs, once for all or for each.
+    """
+    if ids.has_nulls():
+        raise InputError(f"Node {ids.is_null().arg_true()[0] + 1} has no id. Give each node one.")
+    if len(blank := (ends[0].is_null() | ends[1].is_null()).arg_true()):
+        raise InputError(f"Edge {blank[0] + 1} lacks a source or a target. Complete or remove it.")
+    ids, nodes = _once_each(ids.alias("id"), nodes)
+    dtype = pl.Int64 if all(each.dtype == pl.Int64 for each in (ids, *ends)) else pl.String
+    named, notes = pl.concat([end.cast(dtype) for end in ends]), []
+    places = positions(named, ids.cast(dtype))
+    if (places < 0).any():
+        unlisted = _unlisted(named, places, ids)
+        if len(ids):
+            notes.append(
+                f"Edges name {len(unlisted):,} unlisted nodes, such as {str(unlisted[0])!r}. They have no "
+                "attributes."
             )
-        self.nodes.update(unlisted)
-        if not (listed and unlisted):
-            return []
-        return [
-            f"Edges name {count(len(unlisted), 'unlisted node')} without attributes, such as {example!r}."
-        ]
+        ids = pl.concat([ids.cast(dtype), unlisted])
+        nodes = table((each.extend_constant(None, len(unlisted)) for each in nodes), len(ids))
+        places = positions(named, ids)
+    src, dst = places.reshape(2, -1)
+    rows, directed = EdgeTable(src, dst, len(ids), columns=edges), bool(np.any(one_way))
+    if directed and not np.all(one_way):
+        rows = with_reverses(rows, ~one_way)
+        notes.append(f"Its {(~one_way).sum():,} undirected edges were read as an arc each way.")
+    return Graph(rows, ids=ids, columns=nodes, directed=directed, notes=tuple(notes))
+
+
+def _once_each(ids: pl.Series, nodes: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
+    """A node may be listed again, with the same attributes."""
+    if (first := ids.is_first_distinct()).all():
+        return ids, nodes
+    earlier = first.arg_true().gather(positions(ids, ids.filter(first)))
+    for values in nodes:
+        if len(differ := values.ne_missing(values.gather(earlier)).arg_true()):
+            one, other = (
+                {name: value for name, value in nodes.row(row, named=True).items() if value is not None}
+                for row in (earlier[differ[0]], differ[0])
+            )
+            raise InputError(
+                f"Node {ids[differ[0]]!r} is listed twice, with {one} and with {other}. Keep one."
+            )
+    return ids.filter(first), table((values.filter(first) for values in nodes), int(first.sum()))
+
+
+def _unlisted(named: pl.Series, places: np.ndarray, ids: pl.Series) -> pl.Series:
+    """The ends that are no listed node, in the order that the edges name them."""
+    by_edge = np.arange(len(named)).reshape(2, -1).T.ravel()
+    unlisted = named.gather(by_edge[places[by_edge] < 0]).unique(maintain_order=True)
+    if len(ids) and 2 * len(unlisted) > named.n_unique():
+        raise InputError(
+            f"Its edges name nodes such as {str(unlisted[0])!r}, but its nodes have ids such as "
+            f"{str(ids[0])!r}. Spell them alike."
+        )
+    return unlisted
 
 
 def with_reverses(rows: EdgeTable, which: np.ndarray) -> EdgeTable:
@@ -85,28 +88,59 @@ def with_reverses(rows: EdgeTable, which: np.ndarray) -> EdgeTable:
     )
 
 
-def _table(records: Sequence[Attributes], defaults: Attributes) -> pl.DataFrame:
-    """A column for each attribute that some record has a value for."""
-    names = dict.fromkeys(name for record in records for name in record)
-    names |= {name: value for name, value in defaults.items() if value is not None}
+def table(columns: Iterable[pl.Series], n: int) -> pl.DataFrame:
+    """Those of these columns of `n` rows that have any value."""
+    return pl.DataFrame([values for values in columns if values.null_count() < n] or None, height=n)
+
+
+def by_name(records: Sequence[dict[Any, Any]]) -> dict[Any, list[Any]]:
+    """Each attribute's value in every record, or None."""
+    names = dict.fromkeys(chain.from_iterable(records))
     check_cells(len(records), len(names), sum(map(len, records)))
-    columns = (
-        column(str(name), [each.get(name, blank) for each in records]) for name, blank in names.items()
-    )
-    filled = [values for values in columns if values.null_count() < len(values)]
-    return pl.DataFrame(filled or None, height=len(records))
+    return {name: list(map(dict.get, records, repeat(name))) for name in names}
+
+
+def tabled(attributes: Mapping[Any, Sequence[Any]], n: int) -> pl.DataFrame:
+    return table((column(str(name), values) for name, values in attributes.items()), n)
+
+
+def grouped(keys: pl.Series, n: int) -> Iterator[tuple[Any, np.ndarray]]:
+    """For values that each have a key and one of `n` owners: each key, as they first come, and its rows."""
+    if len(keys) and keys.eq_missing(keys[:1]).all():
+        yield keys[0], np.arange(len(keys))
+        return
+    distinct, codes = factorised(keys)
+    check_cells(n, len(distinct), len(keys))
+    order = np.argsort(codes.astype(np.min_scalar_type(len(distinct))), kind="stable")
+    rows = np.split(order, np.bincount(codes).cumsum()[:-1])
+    yield from sorted(zip(distinct, rows, strict=False), key=lambda group: group[1][0])
+
+
+def spread(values: pl.Series, owners: np.ndarray, n: int, default: str | None = None) -> pl.Series:
+    """The last value of each of `n` owners, or else the default."""
+    at = np.full(n, len(values), np.uint32)
+    at[owners] = np.arange(len(values))
+    return values.extend_constant(default, 1).gather(at)
 
 
 def column(name: str, values: Sequence[Any], as_ids: bool = False) -> pl.Series:
     """Values of one kind as that kind, and mixed ones as text. Ids are whole numbers or text."""
-    values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
-    if not as_ids:
+    kinds = set(map(type, values)) - {type(None)}
+    if any(hasattr(kind, "tolist") for kind in kinds):
+        values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+        kinds = set(map(type, values)) - {type(None)}
+    if kinds == {str}:
+        return pl.Series(name, values, pl.String)
+    if float in kinds and not as_ids:
+        if kinds == {float}:
+            return pl.Series(name, values, pl.Float64).fill_nan(None)
         values = [None if isinstance(value, float) and value != value else value for value in values]
-    kinds = {type(value) for value in values} - {type(None)}
-    whole = all(issubclass(kind, Integral) and kind is not bool for kind in kinds)
-    if whole and all(-(2**63) <= value < 2**63 for value in values if value is not None):
-        return pl.Series(name, values, pl.Int64)
-    if not as_ids and not whole:
+        kinds = set(map(type, values)) - {type(None)}
+    if all(issubclass(kind, Integral) and kind is not bool for kind in kinds):
+        numbers = pl.Series(name, values, pl.Int64, strict=False)
+        if not numbers.has_nulls() or numbers.null_count() == values.count(None):  # none is too long
+            return numbers
+    elif not as_ids:
         if kinds != {bool} and all(issubclass(kind, Real) for kind in kinds):
             return pl.Series(name, [None if value is None else float(value) for value in values], pl.Float64)
         if kinds <= {list, tuple, set}:
@@ -114,6 +148,12 @@ def column(name: str, values: Sequence[Any], as_ids: bool = False) -> pl.Series:
         if len(kinds) == 1 and (kinds == {bool} or hasattr(next(iter(kinds)), "toordinal")):
             return pl.Series(name, values)
     return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
+
+
+def narrowed(numbers: pl.Series) -> pl.Series:
+    """Decimals as whole numbers if they all are, for formats that do not tell the two apart."""
+    whole = numbers.dtype.is_float() and ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
+    return numbers.cast(pl.Int64) if whole else numbers
 
 
 def _lists(name: str, values: Sequence[Any]) -> pl.Series:
@@ -135,7 +175,7 @@ def named_by_label(graph: Graph, options: ReadOptions) -> Graph:
     if labels is None or labels.has_nulls() or labels.n_unique() < len(labels):
         return graph
     return graph.replace(
-        ids=column("id", labels.to_list(), as_ids=True),
+        ids=labels.alias("id") if labels.dtype == pl.String else column("id", labels.to_list(), as_ids=True),
         columns=columns.drop("label"),
         notes=(
             *graph.notes,

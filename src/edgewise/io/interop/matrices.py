@@ -30,9 +30,9 @@ def from_scipy(
 
     if len(np.shape(matrix)) != 2 or getattr(matrix, "dtype", np.dtype(float)).kind not in "biuf":
         raise InputError("An adjacency matrix has two axes, and real numbers as entries.")
-    entries = coo_array(matrix, dtype=np.float64, copy=True)
-    entries.sum_duplicates()
-    entries.eliminate_zeros()
+    ordered = coo_array(matrix, dtype=np.float64).tocsr()  # which sums repeats far faster than COO does
+    ordered.eliminate_zeros()
+    entries = ordered.tocoo()
     (height, width), (src, dst), weight = entries.shape, entries.coords, entries.data
     if len(bad := np.flatnonzero(~np.isfinite(weight))):
         place = f"row {src[bad[0]] + 1} and column {dst[bad[0]] + 1}"

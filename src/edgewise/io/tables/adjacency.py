@@ -125,15 +125,12 @@ def _from_matrix(table: Table, named: pl.Series | None) -> Table | None:
         if table.headed and not own.sort().equals(ids.keys(nodes).sort()):
             return _refuse(table, "its first column does not list the names in its header", forced)
         cells, nodes = (cells[ids.positions(ids.keys(nodes), own)], nodes) if table.headed else (cells, own)
-    typist = Typist(cells, options, table.place, table.marks)
-    ready = typist.plain_columns(cells.columns)
     try:
-        columns = [ready[c.name] if c.name in ready else typist.typed(c, "number") for c in cells]
+        matrix = _entries(cells, table)
     except InputError:
         if forced:
             raise
         return None
-    matrix = pl.DataFrame(columns).cast(pl.Float64).fill_null(0).to_numpy()
     if len(matrix) != len(nodes):
         return _refuse(table, f"it has {count(len(matrix), 'row')} and {count(len(nodes), 'column')}", forced)
     plain = len(set(matrix.diagonal())) == 1 and (
@@ -143,9 +140,23 @@ def _from_matrix(table: Table, named: pl.Series | None) -> Table | None:
     if not forced and (not evident or (labelled and not table.headed)):
         return None
     table.note(f"read as an adjacency matrix of {count(len(nodes), 'node')}.")
-    if options.directed is None and not np.allclose(matrix, matrix.T, equal_nan=True):
+    if options.directed is None and not (
+        (matrix == matrix.T).all() or np.allclose(matrix, matrix.T, equal_nan=True)
+    ):
         table.note("the matrix is not symmetric; --directed keeps the two directions apart.")
     return _from_entries(table, matrix, nodes, nodes, ~(matrix.any(0) | matrix.any(1)))
+
+
+def _entries(cells: pl.DataFrame, table: Table) -> np.ndarray:
+    """The cells as numbers, with 0 for a blank."""
+    if set(cells.dtypes) == {pl.String} and not table.options.missing:
+        text = pl.concat(cells.get_columns(), rechunk=False)  # most matrices are whole numbers, cast at once
+        if (whole := text.cast(pl.Int32, strict=False)).null_count() == text.null_count():
+            return whole.fill_null(0).to_numpy().reshape(cells.width, -1).T
+    typist = Typist(cells, table.options, table.place, table.marks)
+    ready = typist.plain_columns(cells.columns)
+    columns = [ready[c.name] if c.name in ready else typist.typed(c, "number") for c in cells]
+    return pl.DataFrame(columns).cast(pl.Float64).fill_null(0).to_numpy()
 
 
 def _from_incidence(table: Table) -> Table | None:
@@ -191,7 +202,7 @@ def _from_entries(table: Table, matrix: np.ndarray, nodes: pl.Series, others: pl
         others.gather(dst).extend_constant(None, len(lone)).alias("target"),
     ]
     if (matrix[src, dst] != 1).any():
-        columns.append(pl.Series("weight", matrix[src, dst]).extend_constant(None, len(lone)))
+        columns.append(pl.Series("weight", matrix[src, dst], pl.Float64).extend_constant(None, len(lone)))
     return _as_table(table, pl.DataFrame(columns), table.rows.gather(src).extend_constant(None, len(lone)))
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
@@ -30,7 +29,7 @@ COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
 
 def utf8(path: Path, options: ReadOptions, findings: Findings) -> bytes:
     """The file's text as UTF-8 with plain line ends."""
-    return b"".join(_pieces(path, options, findings))
+    return _plain_lines(_unmarked(b"".join(_decoded(path, options, findings))))
 
 
 def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataFrame, str]:
@@ -55,15 +54,18 @@ def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataF
 def _pieces(path: Path, options: ReadOptions, findings: Findings) -> Iterator[bytes]:
     """The text as `utf8` gives it, in one or more pieces that end where a record does."""
     blocks = _decoded(path, options, findings)
-    data = next(blocks, b"")
-    if b"\0" in data[:2]:
-        raise InputError("It is not plain text. If it is UTF-16, add --encoding utf-16-le or utf-16-be.")
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = _unmarked(next(blocks, b""))
     for block in blocks:
         if end := _last_record_end(data, options.separator):
             yield _plain_lines(data[:end])
         data = data[end:] + block
     yield _plain_lines(data)
+
+
+def _unmarked(start: bytes) -> bytes:
+    if b"\0" in start[:2]:
+        raise InputError("It is not plain text. If it is UTF-16, add --encoding utf-16-le or utf-16-be.")
+    return start.removeprefix(codecs.BOM_UTF8)
 
 
 def _plain_lines(data: bytes) -> bytes:
@@ -79,7 +81,8 @@ def _last_record_end(data: bytes, separator: str | None) -> int:
     marks = re.escape(f"{separator or SEPARATORS} \r\n".encode())
     quoted = re.compile(rb'(?<![^%b])"[^"]*(?:""[^"]*)*(?:"|\Z)' % marks)
     end = line_start(len(data) - data.endswith(b"\r"))
-    for cell in reversed([*quoted.finditer(data, max(end - HEAD_BYTES, 0))]):  # no cell is longer
+    first = data.find(b'"', max(end - HEAD_BYTES, 0))  # no cell is longer
+    for cell in reversed([*quoted.finditer(data, first)] if first >= 0 else []):
         if cell.start() < end <= cell.end():
             end = line_start(cell.start())
     return end
@@ -118,7 +121,7 @@ def _grids(pieces: Iterator[bytes], separator: str, width: int) -> Iterator[pl.D
     lines = size = widest = 0
     for piece in pieces:
         data = _single_spaces(piece) if separator == " " else piece
-        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
+        count = guards.count_lines(data)
         grid = _grid(data, separator, width, lines, count)
         lines, size, widest = lines + count, size + len(data), max(widest, grid.width)
         check_cells(lines, widest, size)

@@ -65,25 +65,19 @@ def end_columns(table: Table, known: list[pl.Series]) -> Pair:
 def end_types(table: Table, ends: Pair, sides: list[Side]) -> Pair:
     """The node type at each end. An unnamed node table stands for the type `PLAIN` until it is placed."""
     given = [_given(table, role)[0] for role in ("src", "dst")]
-    values = [ids.sampled(table.cells[name]) for name in ends]
     stems = [names.stem(name) for name in ends]
     named = [side for side in sides if side.type]
     if table.options.bipartite is False and not named and not any(given):
         return PLAIN, PLAIN
     if named or any(given):
-        types = [given[i] or _matching(table, ends[i], ("src", "dst")[i], values[i], named) for i in (0, 1)]
-        if len(named) == 1 and not all(types) and not _are_two_types(table, ends, values, sides):
+        types = [given[i] or _matching(table, ends[i], ("src", "dst")[i], named) for i in (0, 1)]
+        if len(named) == 1 and not all(types) and not _are_two_types(table, ends, sides):
             return (types[0] or types[1] or str(named[0].type),) * 2
-        if (
-            len(named) == 1
-            and types[0] == types[1]
-            and not any(given)
-            and _are_two_types(table, ends, values, sides)
-        ):
+        if len(named) == 1 and types[0] == types[1] and not any(given) and _are_two_types(table, ends, sides):
             own = owner(table, ends, named[0])
             types = [types[i] if i == own else None for i in (0, 1)]
         return types[0] or stems[0] or "source", types[1] or stems[1] or "target"
-    if not _are_two_types(table, ends, values, sides):
+    if not _are_two_types(table, ends, sides):
         return PLAIN, PLAIN
     return (stems[0], stems[1]) if all(stems) and stems[0] != stems[1] else ("source", "target")
 
@@ -221,7 +215,7 @@ def _named_as_ids(pair: Pair) -> int:
     )
 
 
-def _are_two_types(table: Table, ends: Pair, values: list[pl.Series], sides: list[Side]) -> bool:
+def _are_two_types(table: Table, ends: Pair, sides: list[Side]) -> bool:
     if table.options.bipartite is not None:
         return table.options.bipartite
     stems = [names.stem(name) for name in ends]
@@ -229,6 +223,7 @@ def _are_two_types(table: Table, ends: Pair, values: list[pl.Series], sides: lis
         return False
     if set(stems[0].split("_")) & set(stems[1].split("_")):  # such as `buyer_account` and `seller_account`
         return False
+    values = [ids.sampled(table.cells[name]) for name in ends]
     shared = max(ids.share(values[0], values[1]), ids.share(values[1], values[0]))
     counting = all(map(_are_numbers, values))
     # The numbers of one end's own table cover the other end by chance.
@@ -246,12 +241,13 @@ def _are_two_types(table: Table, ends: Pair, values: list[pl.Series], sides: lis
     )
 
 
-def _matching(table: Table, column: str, role: str, values: pl.Series, sides: list[Side]) -> str | None:
+def _matching(table: Table, column: str, role: str, sides: list[Side]) -> str | None:
     """The type whose name, id column or ids this end has."""
     stem = _singular(names.stem(column))
     for side in sides:
         if stem and stem in (_singular(side.type or ""), names.stem(side.id)):
             return side.type
+    values = ids.sampled(table.cells[column])
     shares = {side.type: ids.share(values, side.keys) for side in sides}
     fitting = [type for type, share in shares.items() if share > 0.5 and share >= max(shares.values()) - 0.05]
     if len(fitting) > 1:

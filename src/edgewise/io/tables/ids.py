@@ -1,20 +1,21 @@
 """Ids: how they are compared, and how they become node numbers."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import parts
+from edgewise.io.lookup import factorised, positions
 from edgewise.io.tables.kinds import is_whole, sample
 from edgewise.io.tables.table import Table
 from edgewise.io.tables.values import BLANKS, PADDING
-from edgewise.memory import roomy
 
 # Joins a graph's id to a node's, where the graphs of a collection each number their own nodes.
 WITHIN = "\x1f"
+_PLAIN = r"^[0-9A-Za-z_:/@-]+$"  # which no rule below changes
 _DECIMAL = r"^-?\d+(?:\.0+|(?:\.\d+)?[eE]\+\d+)$"
 _FORMATTED = r"^(?:\d+|[1-9]\d{0,2}(?:,\d{3})+|[1-9](?:\.\d+)?e\+0\d)$"
 
@@ -33,9 +34,11 @@ def spelled(column: pl.Series) -> pl.Series:
 
 def keys(column: pl.Series) -> pl.Series:
     """Ids as the text by which they are matched."""
-    text = spelled(column)
-    if text.str.len_bytes().sum() > text.str.len_chars().sum():
-        text = text.str.normalize("NFC")
+    if column.dtype.is_integer():
+        return column.cast(pl.String)
+    if column.dtype == pl.String and column.str.contains(_PLAIN).all() and not column.is_in(BLANKS).any():
+        return column
+    text = _normalised(spelled(column), "NFC")
     if text.head(20).str.contains(_DECIMAL).all() and text.str.contains(_DECIMAL).all():
         # pandas writes a column with a blank in it as `12.0`, and NumPy writes `1.2e+01`.
         numbers = text.cast(pl.Float64, strict=False)
@@ -72,19 +75,16 @@ def look_alikes(ids: pl.Series) -> pl.Series:
     """Two different ids that only letter case, leading zeros or a full stop tell apart, if there are any."""
     ids = ids.head(50_000)
     plain = bare(ids)
-    twins = plain.filter(plain.is_duplicated())
+    twins = plain.clear() if plain.equals(ids) else plain.filter(plain.is_duplicated())
     return ids.filter(plain == twins[0]).head(2) if len(twins) else twins
 
 
 def bare(ids: pl.Series) -> pl.Series:
-    return ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
+    return _normalised(ids, "NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
 
 
-def positions(ids: pl.Series, among: pl.Series) -> np.ndarray:
-    """Where each key stands among distinct others, or -1."""
-    known = among.to_frame("key").with_row_index()
-    found = ids.to_frame("key").join(known, "key", "left", maintain_order="left")["index"]
-    return found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+def _normalised(text: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
+    return text.str.normalize(form) if text.str.len_bytes().sum() > text.str.len_chars().sum() else text
 
 
 def in_order(ids: pl.Series) -> pl.Series:
@@ -118,7 +118,7 @@ class Coded:
     def of(cls, column: pl.Series) -> Self:
         # Cleaning costs far more than hashing, so only the distinct values are cleaned.
         column = column if column.dtype == pl.String or column.dtype.is_integer() else spelled(column)
-        distinct, codes = _factorised_in_parts(column)
+        distinct, codes = factorised(column)
         return cls(keys(distinct), codes)._without_blanks()
 
     def within(self, graphs: Self) -> Self:
@@ -144,48 +144,6 @@ class Coded:
         filled = np.append(self.keys.is_not_null().to_numpy(), False)
         places = np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)
         return type(self)(self.keys.drop_nulls(), parts.by_parts(places.take, self.codes))
-
-
-def _factorised_in_parts(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """As `_factorised`, in memory that grows with the distinct values and not with the rows."""
-    if len(column) <= parts.AT_ONCE * parts.CELLS:
-        return _factorised(column)
-    known, codes, done = column.clear(), roomy((len(column),), np.int32), 0
-    while done < len(column):
-        # The known values go first, in each round, and so are never more than half of its work.
-        part = column[done : done + max(parts.CELLS, len(known))]
-        distinct, found = _factorised(pl.concat([known, part]))
-        numbers = np.full(len(distinct), -1, np.int32)
-        numbers[found[: len(known)]] = np.arange(len(known))
-        new = np.flatnonzero(numbers < 0)
-        numbers[new] = np.arange(len(known), len(known) + len(new))
-        codes[done : done + len(part)] = numbers.take(found[len(known) :])
-        done += len(part)
-        known = pl.concat([known, distinct.gather(new)], rechunk=True)
-    return known, codes
-
-
-def _factorised(column: pl.Series, seed: int = 0) -> tuple[pl.Series, np.ndarray]:
-    """The distinct values, and each row's position among them.
-
-    One hash sends each row to a slot, which one value wins. A second hash finds the rows of the values
-    that lost, and they go round again. That is three times as fast as a join on strings.
-    """
-    if column.is_empty():
-        return column, np.empty(0, np.int32)
-    size = 2 ** (len(column) // 4).bit_length()
-    slots = column.hash(seed).to_numpy().view(np.int64) & (size - 1)
-    table = np.full(size, -1, np.int32)
-    table[slots] = np.arange(len(column), dtype=np.int32)
-    winners = np.sort(table[table >= 0])
-    table[slots[winners]] = np.arange(len(winners), dtype=np.int32)
-    codes = table.take(slots)
-    del slots
-    check = column.hash(seed + 1).to_numpy()
-    lost = np.flatnonzero(check[winners].take(codes) != check)
-    others, their_codes = _factorised(column.gather(lost), seed + 2)
-    codes[lost] = their_codes + len(winners)
-    return pl.concat([column.gather(winners), others], rechunk=True), codes
 
 
 def check_spelling(table: Table, column: str, ids: pl.Series) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 import polars as pl
 
@@ -19,6 +20,8 @@ HEAD_COLUMNS = 60
 MATRIX_COLUMNS = 8
 _RULE = r"\+?[-=]{3}[-=+ ]*|\(\d+ ?rows?(?: ?affected)?\)|\d+ ?rows? ?(?:in ?set|selected).*"
 
+_NINES = str.maketrans("012345678", "9" * 9)
+
 Row = list[str]
 
 
@@ -32,8 +35,8 @@ def arranged(grid: Table, role: str) -> Table:
     start = _start(head, table.rows.head(HEAD_ROWS).to_list())
     if start:
         table.note(f"the {count(start, 'row')} above row {table.rows[start]} held no data.")
-    table = _without_blanks(_from(table, start)) if start else table
-    head = _head(table)
+        table = _without_blanks(_from(table, start))
+        head = _head(table)
     if _has_header(table, head, role):
         given = [(cell or "").strip(PADDING) for cell in table.cells.row(0)]
         table = _named(_without_repeats(table, 2 if _has_units(head) else 1), given)
@@ -63,10 +66,12 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
     if not table.cells.width:
         return table, []
     first = table.cells.to_series()
-    marked = first.str.contains("^(?:[#%]|```)").fill_null(False)
+    marked = (
+        first.str.starts_with("#") | first.str.starts_with("%") | first.str.starts_with("```")
+    ).fill_null(False)
     if not marked.any():
         return table, []
-    comments = marked & first.str.contains(COMMENT)
+    comments = marked.clone().scatter(marked.arg_true(), first.filter(marked).str.contains(COMMENT))
     rest = table.cells.select(
         pl.any_horizontal(pl.lit(False), pl.exclude(first.name).is_not_null())
     ).to_series()
@@ -74,7 +79,7 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
         return table, []  # a column called `#`
     if rest.any():  # `#ai` may be a hashtag, but not alone on its row
         comments |= marked & ~rest
-    leading = (~marked).arg_true()[0] if not marked.all() else len(first)
+    leading = int(marked.arg_min() or 0) if not marked.all() else len(first)
     if comments[:leading].any() or first[leading : leading + 50].str.contains(r"^\d+$").all():
         # Such as `#Nodes: 3`, among other comments or above numbers.
         last = comments[:leading].arg_true().max() if comments[:leading].any() else leading - 1
@@ -102,8 +107,8 @@ def _numbers_rows(first: pl.Series) -> bool:
 
 def _without_blanks(table: Table) -> Table:
     def filled(column: pl.Series) -> bool:
-        return column.null_count() < len(column) and any(
-            (part.str.strip_chars(PADDING) != "").any() for part in (column.head(2), column)
+        return column.null_count() < len(column) and bool(
+            (column[0] or "").strip(PADDING) or (column.str.strip_chars(PADDING) != "").any()
         )
 
     cells = pl.DataFrame([column for column in table.cells if filled(column)])
@@ -111,7 +116,8 @@ def _without_blanks(table: Table) -> Table:
         return replace(table, cells=cells, rows=table.rows.clear())
     first = cells.to_series()
     # Only rows whose first cell is blank need a closer look.
-    doubtful = (first.is_null() | (first < "!")).arg_true()
+    if not len(doubtful := (first.is_null() | (first < "!")).arg_true()):
+        return replace(table, cells=cells)
     blank = cells[doubtful].select(pl.all_horizontal(pl.all().str.strip_chars(PADDING).fill_null("") == ""))
     keep = pl.repeat(True, len(first), eager=True).scatter(doubtful.filter(blank.to_series()), False)
     return replace(table, cells=cells).where(keep)
@@ -142,6 +148,11 @@ def _start(head: list[Row], rows: list[int]) -> int:
 
 def _shape(cell: str) -> str:
     """`9` for any number, and otherwise the cell with its runs of digits as `9` and of letters as `a`."""
+    return _shape_of_nines(cell.translate(_NINES))
+
+
+@lru_cache(1024)
+def _shape_of_nines(cell: str) -> str:
     if re.fullmatch(r"[-+−(]?\W?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?\)?|[-+]?\.\d+", cell):
         return "9"
     return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell[:80]))
@@ -153,16 +164,15 @@ def _is_wordy(row: Row) -> bool:
 
 def _evidence(row: Row, below: list[Row]) -> float:
     """Positive if `row` looks like names for the rows below, and negative if it looks like one of them."""
-    seen = {cell for other in below for cell in other}
+    seen = set[str]().union(*below)
     score = 3.0 * bool(names.end_pairs(row))
     for position, cell in enumerate(row):
         if not cell or cell in BLANKS:
             continue
-        shapes = {
-            _shape(other[position]) for other in below if other[position] and other[position] not in BLANKS
-        }
+        column = {other[position] for other in below}
+        shapes = set(map(_shape, column.difference(BLANKS)))
         shape = _shape(cell)
-        if shape == "9" or any(other[position] == cell for other in below):
+        if shape == "9" or cell in column:
             score -= 1
         elif (shapes and all("9" in other for other in shapes) and "9" not in shape) or shapes == {"9"}:
             score += 3

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.io.lookup import factorised
 from edgewise.io.tables import ids
 from edgewise.io.tables.nodes import Keyed, check_known, gathered, joined, one_below_another
 from edgewise.io.tables.table import Findings
@@ -46,7 +47,7 @@ def number_nodes(
     keys, spelled, frames, types, start = [], [], [], {}, 0
     for type in dict.fromkeys([*(end.type for end in ends), *tables]):
         own = [end for end in ends if end.type == type]
-        used = pl.concat([pl.Series(dtype=pl.String), *(end.coded.keys for end in own)]).unique()
+        used = factorised(pl.concat([pl.Series(dtype=pl.String), *(end.coded.keys for end in own)]))[0]
         if extra is not None and ids.share(used, extra) >= 0.5:
             used = pl.concat([used, extra]).unique()
         table = tables.get(type)

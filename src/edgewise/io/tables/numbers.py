@@ -8,12 +8,29 @@ _WRITTEN = (
     r"(?<digits>(?:[0-9](?:[0-9.,' ]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"(?<close>[-)]?)(?<unit> ?(?:%|\p{Sc}|°[CF]?|[kmc]?[gm])| [\p{L}/]{1,8})?(?<last>\)?)$"
 )
+CODE = r"^(?:0\d+|\+?\d{19,})$"  # digits that a number would not keep
 
 
 def plain(text: pl.Series) -> pl.Series:
     """The cells that are numbers as a program writes them. The others become blank."""
-    whole = text.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64, strict=False)
+    for part in text.head(20), text:
+        if (whole := part.cast(pl.Int64, strict=False)).null_count() > part.null_count():
+            return text.cast(pl.Float64, strict=False)
+    return whole
+
+
+def plain_columns(text: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns that have only such numbers, and none that is a code. A wide frame is cast all at once."""
+    found = {}
+    for dtype in pl.Int64, pl.Float64:
+        cells = pl.DataFrame([column for column in text if column.name not in found])
+        for height in 20, len(cells):  # most that will fail do so early
+            pairs = zip(cells, cells.head(height).cast(dtype, strict=False), strict=True)
+            kept = [(column, cast) for column, cast in pairs if cast.count() == column.head(height).count()]
+            cells = pl.DataFrame([column for column, _ in kept])
+        found |= {cast.name: cast if dtype == pl.Int64 else cast.fill_nan(None) for _, cast in kept}
+    coded = text[list(found)].select(pl.all().str.contains(CODE).any())
+    return {name: values for name, values in found.items() if values.count() and not coded[name][0]}
 
 
 def written(text: pl.Series, mark: str) -> pl.Series:

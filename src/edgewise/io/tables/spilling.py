@@ -38,11 +38,12 @@ def by_parts(function: Callable[[pl.Series], pl.Series], column: pl.Series) -> p
 
 
 def filtered(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
-    if len(parts := spans(*frame.shape)) == 1:
-        return frame.filter(keep)
-    if len(keep) - keep.sum() <= _FEW_ROWS:  # such as a title or a comment, which need cost no copy
+    # A few rows of many, such as a title or a comment, need cost no copy.
+    if len(keep) - keep.sum() <= min(_FEW_ROWS, len(keep) / _FEW_ROWS):
         bounds = pairwise([-1, *(~keep).arg_true(), len(keep)])
         return pl.concat([frame[left + 1 : right] for left, right in bounds], rechunk=False)
+    if len(parts := spans(*frame.shape)) == 1:
+        return frame.filter(keep)
     return below(frame[span].filter(keep[span]) for span in parts)
 
 

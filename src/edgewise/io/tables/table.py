@@ -113,7 +113,6 @@ class Table:
 
         def each_typed() -> Iterator[pl.Series]:
             for some in (wanted[span] for span in spans(len(wanted), self.cells.height // 4)):
-                # A wide table is mostly plain numbers, which Polars casts far faster all at once.
                 ready = typist.plain_columns(
                     [c.name for c in some if asked.get(c.name, "number") == "number"]
                 )

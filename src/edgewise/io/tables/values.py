@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from edgewise.errors import InputError
 from edgewise.graph.parts import spans
@@ -38,7 +37,6 @@ NO_VALUE = [
 ]
 # Beside one of these, `NA` is North America or Namibia.
 _PLACES = ["EU", "EMEA", "APAC", "LATAM", "AS", "AF", "OC", "SA", "US", "ZA", "DE", "FR", "GB"]
-_CODE = r"^(?:0\d+|\+?\d{19,})$"  # digits that a number would not keep
 MOSTLY = 0.75
 PADDING = " \t\r\n\x00\xa0\u2007\u202f\u200b\u3000\ufeff"
 
@@ -122,17 +120,14 @@ class Typist:
 
     def plain_columns(self, among: list[str]) -> dict[str, pl.Series]:
         """Those of these columns that hold only plain numbers, about which there is nothing to decide."""
-        wide = self.cells.width >= 50 and len(spans(self.cells.height)) == 1
-        if not (wide and among) or self.marks != "." or self.options.missing or self.options.decimal == ",":
+        doubt = self.marks != "." or self.options.missing or self.options.decimal == ","
+        if doubt or len(spans(self.cells.height)) > 1:
             return {}
-        text = self.cells[[name for name in among if "date" not in name.lower()]].select(cs.string())
-        whole, real = (text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
-        coded = text.select(pl.all().str.contains(_CODE).any())
-        return {
-            cells.name: ints if ints.null_count() == cells.null_count() else floats
-            for cells, ints, floats, code in zip(text, whole, real.fill_nan(None), coded, strict=True)
-            if floats.null_count() == cells.null_count() and not code[0]
-        }
+        wanted = {name for name in among if "date" not in name.lower()}
+        text = pl.DataFrame(
+            [c for c in self.cells if c.name in wanted and c.dtype == pl.String and c.count()]
+        )
+        return numbers.plain_columns(text)
 
     def cleaned(self, text: pl.Series) -> pl.Series:
         """Without padding, and with each spelling of a blank as a blank."""
@@ -167,7 +162,7 @@ class Typist:
         readable = numbers.plain(seen).count()
         if readable < len(seen) and seen.str.contains(r"\d").sum() >= MOSTLY * len(seen):
             readable = max(readable, *(numbers.written(seen, mark).count() for mark in ".,"))
-        if readable < MOSTLY * len(seen) or filled.str.contains(_CODE).any():
+        if readable < MOSTLY * len(seen) or filled.str.contains(numbers.CODE).any():
             return text
         values = self._numbers(filled)
         if values.null_count() > filled.null_count():

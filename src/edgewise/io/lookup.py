@@ -1,0 +1,76 @@
+"""Numbering the values of a column by their hashes, which is several times as fast as a join on text."""
+
+import numpy as np
+import polars as pl
+
+from edgewise.graph import parts
+from edgewise.memory import roomy
+
+_CACHED_BITS = 20  # a table of so many slots stays in the processor's cache
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def positions(values: pl.Series, among: pl.Series) -> np.ndarray:
+    """Where each value stands among distinct others, or -1. A blank stands nowhere."""
+    rows, codes = _coded(among, values)
+    places = np.full(len(rows), -1, np.int32)
+    places[codes[: len(among)]] = np.arange(len(among), dtype=np.int32)
+    if among.has_nulls():
+        places[codes[among.is_null().arg_true()[0]]] = -1
+    return places.take(codes[len(among) :])
+
+
+def factorised(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct values, and each row's position among them. Memory grows with the values alone."""
+    if len(column) <= parts.AT_ONCE * parts.CELLS:
+        rows, codes = _coded(column)
+        return _at(column, rows), codes
+    known, codes, done = column.clear(), roomy((len(column),), np.int32), 0
+    while done < len(column):
+        # The known values go first, in each round, and so are never more than half of its work.
+        part = column[done : done + max(parts.CELLS, len(known))]
+        rows, found = _coded(known, part)
+        numbers = np.full(len(rows), -1, np.int32)
+        numbers[found[: len(known)]] = np.arange(len(known))
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = np.arange(len(known), len(known) + len(new))
+        codes[done : done + len(part)] = numbers.take(found[len(known) :])
+        done += len(part)
+        known = pl.concat([known, _at(part, rows[new] - len(known))], rechunk=True)
+    return known, codes
+
+
+def _coded(*columns: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each distinct value of the columns end to end, and each row's position among those."""
+    column = pl.concat(columns, rechunk=False)
+    return _by_hashes(*(column.hash(seed).to_numpy() for seed in (0, 1)))
+
+
+def _by_hashes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first hash sends each row to a slot, which one value wins.
+
+    The second finds the rows of the values that lost, and they go round again.
+    """
+    n = len(first)
+    bits = min(n.bit_length() + 2, max(_CACHED_BITS, (n // 4).bit_length()))
+    slots = (first >> np.uint64(64 - bits)).view(np.int64)
+    table = np.full(2**bits, -1, np.int32)
+    table[slots] = np.arange(n, dtype=np.int32)
+    taken = np.flatnonzero(table >= 0)
+    rows = table[taken]
+    table[taken] = np.arange(len(rows), dtype=np.int32)
+    codes = table.take(slots)
+    # The slots are done with, and touching fresh memory would cost as much as the work.
+    winners = second[rows].take(codes, out=slots.view(np.uint64), mode="clip")
+    if not len(lost := np.flatnonzero(winners != second)):
+        return rows, codes
+    more, their_codes = _by_hashes(first[lost] * _MIXER + second[lost], second[lost])
+    codes[lost] = their_codes + len(rows)
+    return np.concatenate([rows, lost[more]]), codes
+
+
+def _at(column: pl.Series, rows: np.ndarray) -> pl.Series:
+    """The cells of these distinct rows. To gather them, Polars would first join the column's chunks."""
+    wanted, rank = np.zeros(len(column), bool), np.empty(len(rows), np.uint32)
+    wanted[rows], rank[np.argsort(rows)] = True, np.arange(len(rows))
+    return column.filter(wanted).rechunk().gather(rank)
