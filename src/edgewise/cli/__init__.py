@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -31,9 +32,29 @@ for command in (
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. Bad input gives one message and the exit status 2."""
-    if arguments is None:  # the process is the command's own
-        _spare_the_collector()
+    """Run a command. Bad input gives one message and the exit status 2.
+
+    Without `arguments`, the process is the command's own, and is tuned to start and end quickly.
+    """
+    if arguments is not None:
+        return _run(arguments)
+    # Searching torch's and Numba's many objects for cycles as they load would find nothing.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    status = None
+
+    @atexit.register  # before the libraries register their own handlers, so it runs after them
+    def leave() -> None:
+        """Skip taking those objects apart one by one."""
+        if status is not None:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
+
+    status = _run(sys.argv[1:])
+    return status
+
+
+def _run(arguments: Sequence[str]) -> int:
     with warnings.catch_warnings(), announcing():
         warnings.simplefilter("default", EdgewiseWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
@@ -46,9 +67,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print("Interrupted.", file=sys.stderr)
             return 130
     return 0
-
-
-def _spare_the_collector() -> None:
-    """Keep Python from searching torch's and Numba's many objects for cycles as they load, and at exit."""
-    gc.set_threshold(*gc.get_threshold()[:2], 100)  # young objects are collected as often as ever
-    atexit.register(gc.freeze)
