@@ -2,7 +2,7 @@ import torch
 
 import edgewise as ew
 from edgewise.nn import Linear, dropout
-from edgewise.nn.temporal_fused import StepInput, dense, sum_beside
+from edgewise.nn.temporal_fused import dense, embedded, gru, sum_beside
 
 
 def test_the_fused_steps_have_the_values_and_gradients_of_their_equations():
@@ -10,29 +10,47 @@ def test_the_fused_steps_have_the_values_and_gradients_of_their_equations():
     torch.manual_seed(0)
     nodes, windows, width = 23, 91, 61
     A = torch.rand(nodes, nodes) * (torch.rand(nodes, nodes) < 0.3)
-    edges, first = ew.Edges.from_matrix(A), StepInput(3, width)
+    edges, first = ew.Edges.from_matrix(A), Linear(6, width, bias=False)
     second, third = Linear(2 * width, width), Linear(width, width)
-    x, c = torch.randn(2 * nodes * windows, 3), torch.randn(nodes * windows, width, requires_grad=True)
-    w, direction = edges.weight.requires_grad_(), torch.randn(c.shape)
+    x, context = torch.randn(2 * nodes * windows, 3), torch.randn(nodes * windows, 5)
+    gaps, V, z = 1.0 * (x > 1), *(torch.randn(rows, width, requires_grad=True) for rows in (5, nodes))
+    w, direction = edges.weight.requires_grad_(), torch.randn(nodes * windows, width)
 
     def fused():
-        h = dense(second, first.embedded(x, c).view(len(c), -1), relu=True, p=0.25)
+        h, c = embedded((x, gaps, context), first.weight, V, z)
+        h = dense(second, h.view(len(c), -1), relu=True, p=0.25)
         sums, h = sum_beside(h, edges.reweighted(w))
-        return dense(third, sums, onto=h)
+        return dense(third, sums, onto=h + c)
 
     def plain():
-        h = (x @ first.weight + c.repeat_interleave(2, 0)).relu().view(len(c), -1)
+        c = context @ V + z.repeat_interleave(windows, 0)
+        h = (torch.cat([x, gaps], 1) @ first.weight + c.repeat_interleave(2, 0)).relu().view(len(c), -1)
         h = (h @ second.weight + second.bias).relu() * dropout(torch.ones_like(c), 0.25)
         matrix = torch.zeros_like(A).index_put((edges.dst, edges.src), w)
-        return h + (matrix @ h.view(nodes, -1)).view(h.shape) @ third.weight + third.bias
+        return h + c + (matrix @ h.view(nodes, -1)).view(h.shape) @ third.weight + third.bias
 
     def results(equation):
         torch.manual_seed(1)
-        out, inputs = equation(), [c, w, first.weight, *second.parameters(), *third.parameters()]
+        out, inputs = equation(), [V, z, w, first.weight, *second.parameters(), *third.parameters()]
         return out, *torch.autograd.grad(out, inputs, direction)
 
     assert "DenseLayer" in fused().grad_fn.name() or not torch.backends.cpu.get_cpu_capability().startswith(
         "AVX"
     )
     for ours, expected in zip(results(fused), results(plain), strict=True):
+        torch.testing.assert_close(ours, expected, rtol=0, atol=1e-5 * float(expected.detach().abs().max()))
+
+
+def test_the_fused_recurrent_step_has_torchs_values_and_first_and_second_derivatives():
+    torch.manual_seed(0)
+    cell, rows = torch.nn.GRUCell(61, 61), 2093
+    x, state = (scale * torch.randn(rows, 61, requires_grad=True) for scale in (10, 1))
+    inputs, direction = [x, state, *cell.parameters()], torch.randn(rows, 61)
+
+    def results(out):
+        first = torch.autograd.grad(out, inputs, direction, retain_graph=True)
+        (slope,) = torch.autograd.grad(out, x, direction, create_graph=True)
+        return out, *first, *torch.autograd.grad(slope.square().sum(), state)
+
+    for ours, expected in zip(results(gru(cell, x, state)), results(cell(x, state)), strict=True):
         torch.testing.assert_close(ours, expected, rtol=0, atol=1e-5 * float(expected.detach().abs().max()))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
-from edgewise.nn.temporal_fused import dense, sum_beside
+from edgewise.nn.temporal_fused import dense, gru, sum_beside
 from edgewise.sparse import Edges
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.pattern import remembered
@@ -113,7 +113,7 @@ class GraphGRU(nn.Module):
         for cell, exchange, own in zip(self.cells, self.exchanges, edges, strict=True):
             state = torch.zeros_like(steps[0])
             for t, x in enumerate(steps):
-                state = steps[t] = cell(exchange(dropout(x + state, self.p, self.training), own), state)
+                state = steps[t] = gru(cell, exchange(dropout(x + state, self.p, self.training), own), state)
         return steps[-1]
 
 

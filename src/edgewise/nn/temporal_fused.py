@@ -1,60 +1,51 @@
 """Steps of the temporal layers that each take one kernel on the CPU, and plain operations elsewhere."""
 
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd import Function
 
-from edgewise.nn.linear import Linear
 from edgewise.sparse import Edges
 from edgewise.sparse.dispatch import backend
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.eager import eager
-from edgewise.sparse.gradients import needs_gradient, sddmm, spmm
-from edgewise.sparse.pattern import Matrix, Pattern, remembered
+from edgewise.sparse.gradients import needs_gradient, sddmm, spmm, through
+from edgewise.sparse.linear import linear
+from edgewise.sparse.pattern import Matrix, Pattern
 from edgewise.sparse.pointwise import worth_fusing
-from edgewise.sparse.rectified import Terms, rectified_sum
 
-_FEW = 12  # inputs of a step, past which a matrix product beats the fused kernel
+_FEW = 24  # inputs of a step or a window, past which a matrix product beats the fused kernel
 _ROWS = 2048  # below which a fit is over before more kernels would have compiled
 
 
+def dense(layer: Any, x: Tensor, onto: Tensor | None = None, relu: bool = False, p: float = 0.0) -> Tensor:
+    """`layer(x, onto=onto)` for a `Linear`, and with `relu` then that and a dropout of `p`."""
+    fused = _dense(x, layer.weight, layer.bias, onto, p if relu else None)
+    return dropout(layer(x, onto=onto), p * relu, relu=relu) if fused is None else fused
+
+
 @eager
-def dense(linear: Any, x: Tensor, onto: Tensor | None = None, relu: bool = False, p: float = 0.0) -> Tensor:
-    """`linear(x, onto=onto)`, and with `relu` then that and a dropout of `p`."""
-    weight, bias = linear.weight, linear.bias
-    added = [each for each in (bias, onto) if each is not None]
-    if added and _fusable(x, weight, *added):
-        from edgewise.sparse import dense_layer  # Numba loads only once the CPU is used
-
-        if dense_layer.suits(weight):
-            return dense_layer.DenseLayer.apply(x.contiguous(), weight, bias, onto, p if relu else None)
-    return dropout(linear(x, onto=onto), p * relu, relu=relu)
+def gru(cell: nn.GRUCell, x: Tensor, state: Tensor) -> Tensor:
+    """`cell(x, state)`."""
+    a = _dense(x, cell.weight_ih.T, cell.bias_ih, None, None)
+    b = _dense(state, cell.weight_hh.T, cell.bias_hh, None, None)
+    return cell(x, state) if a is None or b is None else _Gates.apply(a, b, state)
 
 
-class StepInput(Linear):
-    """`h_t = ReLU(x_t W + c)`, where `c` has a row for each node and window, which its steps share."""
+@eager
+def embedded(inputs: tuple[Tensor, ...], W: Tensor, V: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+    """A row `h` for each step, and a row `c` for each window, which its steps share.
 
-    def __init__(self, in_dim: int, out_dim: int) -> None:
-        super().__init__(in_dim, out_dim, bias=False)
-        self.memo: dict[Any, Any] = {}
+        c = context V + z,    h_t = ReLU([x_t, gaps_t] W + c)
 
-    def embedded(self, x: Tensor, c: Tensor) -> Tensor:
-        if x.shape[1] > _FEW or not _fusable(c, x):
-            h = self(x).view(len(c), -1, c.shape[1]) + c[:, None]
-            return dropout(h.view(len(x), -1), 0, relu=True)
-        to_steps, zeros = self._to_steps(len(c), len(x) // len(c))
-        return rectified_sum(to_steps, Terms(c, None, x, self.weight), zeros)
-
-    @remembered
-    def _to_steps(self, windows: int, steps: int) -> tuple[Matrix, Tensor]:
-        """An edge from each window to each of its steps, along which one kernel does the whole equation."""
-        rows = torch.arange(windows * steps + 1)
-        # NumPy's zeros take no memory while nothing writes to them.
-        zeros = torch.from_numpy(np.zeros((windows * steps, self.weight.shape[1]), np.float32))
-        return Matrix(Pattern(rows, rows[:-1] // steps, windows)), zeros
+    The `inputs` are `x`, `gaps` and `context`, and `z` has a row for each node.
+    """
+    suits = max(len(W), len(V)) <= _FEW and len(inputs[2]) >= _ROWS and not needs_gradient(*inputs)
+    if suits and z.is_cpu and backend(z).FUSED and all(t.dtype == torch.float32 for t in (W, V, z, *inputs)):
+        return _Embedded.apply(inputs, W, V, z)
+    return _embedded(inputs, W, V, z)
 
 
 @eager
@@ -73,6 +64,64 @@ def _fusable(rows: Tensor, *others: Tensor) -> bool:
     return rows.is_cpu and len(rows) >= _ROWS and worth_fusing(rows, *others)
 
 
+@eager
+def _dense(x: Tensor, weight: Tensor, bias: Tensor | None, onto: Tensor | None, p: float | None) -> Any:
+    """None where the kernel does not suit."""
+    added = [each for each in (bias, onto) if each is not None]
+    if added and _fusable(x, weight, *added):
+        from edgewise.sparse import dense_layer
+
+        if dense_layer.suits(weight):
+            return dense_layer.DenseLayer.apply(x.contiguous(), weight.contiguous(), bias, onto, p)
+    return None
+
+
+def _gated(a: Tensor, b: Tensor, state: Tensor) -> Tensor:
+    (r, z, _), (*_, new), (*_, old) = (each.chunk(3, 1) for each in ((a + b).sigmoid(), a, b))
+    return (new + r * old).tanh().lerp(state, z)
+
+
+def _embedded(inputs: tuple[Tensor, ...], W: Tensor, V: Tensor, z: Tensor) -> Any:
+    *of_steps, context = inputs
+    c = (linear(context, V, None).view(len(z), -1, z.shape[1]) + z[:, None]).flatten(0, 1)
+    h = linear(torch.cat(of_steps, 1), W, None).view(len(c), -1, c.shape[1]) + c[:, None]
+    return dropout(h.flatten(0, 1), 0, relu=True), c
+
+
+def _kernels() -> Any:
+    from edgewise.nn import temporal_kernels  # Numba loads only once the CPU is used
+
+    return temporal_kernels
+
+
+class _Embedded(Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: tuple[Tensor, ...], W: Tensor, V: Tensor, z: Tensor) -> Any:
+        h, c = _kernels().embed(inputs, W, V, z)
+        ctx.save_for_backward(W, V, z, c, *inputs)
+        return h, c
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
+        W, V, z, c, *inputs = ctx.saved_tensors
+        if torch.is_grad_enabled():  # a higher derivative is wanted, so use what autograd can follow
+            return None, *through(partial(_embedded, tuple(inputs)), (W, V, z), cast(Tensor, grads))
+        return None, *_kernels().embed_gradient(inputs, W, c, len(z), grads)
+
+
+class _Gates(Function):
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, b: Tensor, state: Tensor) -> Tensor:
+        ctx.save_for_backward(a, b, state)
+        return _kernels().gates(a, b, state)[0]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            return tuple(through(_gated, ctx.saved_tensors, grad))
+        return _kernels().gates(*ctx.saved_tensors, grad)
+
+
 class _SumBeside(Function):
     @staticmethod
     def forward(ctx: Any, A: Pattern, w: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,8 +133,8 @@ class _SumBeside(Function):
     def backward(ctx: Any, of_sums: Tensor, of_rest: Tensor) -> tuple[Tensor | None, ...]:
         A, (w, h) = ctx.A, ctx.saved_tensors
         x, of_sums, of_rest = (each.reshape(A.n_src, -1).contiguous() for each in (h, of_sums, of_rest))
-        for_w = sddmm(A, x, of_sums).view(w.shape) if ctx.needs_input_grad[1] else None
-        if torch.is_grad_enabled():  # a higher derivative is wanted, so use what autograd can follow
-            return None, for_w, spmm(Matrix(A, w).transposed(), of_sums, of_rest).view(h.shape)
-        back, order = A.transposed()
-        return None, for_w, backend(h).spmm(back, w, of_sums, of_rest, order).view(h.shape)
+        if torch.is_grad_enabled():
+            for_w, for_x = sddmm(A, x, of_sums)[:, 0], spmm(Matrix(A, w).transposed(), of_sums, of_rest)
+        else:
+            for_w, for_x = _kernels().sum_gradient(A, w, x, of_sums, of_rest)
+        return None, for_w, for_x.view(h.shape)

@@ -12,7 +12,7 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.nn import LAYERS, Linear
 from edgewise.nn.temporal import Affinity, EachStep, Exchange, GraphGRU, TemporalConv
-from edgewise.nn.temporal_fused import StepInput, dense
+from edgewise.nn.temporal_fused import dense, embedded
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks.forecast.windows import Batch, Shape, Windows
@@ -77,12 +77,17 @@ class Rule(nn.Module):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
+        self.lookback = shape.lookback
         self.register_buffer("weight", torch.zeros(shape.lookback + shape.context, shape.horizon))
         self.register_buffer("bias", torch.zeros(shape.horizon))
 
     def forward(self, batch: Batch, neighbors: Neighbors | None = None) -> Tensor:
-        x = torch.cat([batch.changes, batch.context], 2)
-        return batch.last + torch.addmm(self.bias, x.flatten(0, 1), self.weight).unflatten(0, x.shape[:2])
+        ahead = (batch.last + self.bias).flatten(0, 1)
+        for x, W in zip(
+            (batch.changes, batch.context), self.weight.tensor_split([self.lookback]), strict=True
+        ):
+            ahead.addmm_(x.flatten(0, 1), W)
+        return ahead.unflatten(0, batch.last.shape[:2])
 
     def fit(self, windows: Windows, origins: Tensor) -> "Rule":
         origins = spaced(origins, _MOST_NUMBERS // (windows.nodes * sum(self.weight.shape)))
@@ -124,7 +129,7 @@ class Network(nn.Module):
         )
         self.patch = -(-shape.lookback // self.body.steps)
         self.identity = nn.Parameter(0.3 * torch.randn(nodes, IDENTITY))
-        self.window = StepInput(2 * self.patch, width)
+        self.window = Linear(2 * self.patch, width, bias=False)
         self.context, self.node = Linear(shape.context, width, bias=False), Linear(IDENTITY, width)
         self.hidden, self.out = Linear(width, width, bias=False), Linear(width, shape.horizon)
         nn.init.zeros_(self.out.weight)
@@ -135,20 +140,15 @@ class Network(nn.Module):
             z = pad(z, (0, 0, 0, 1))[neighbors.fitted]  # a new node is nobody in particular
         edges = neighbors.edges[: self.directions]
         layers = self.affinity(edges, z) if self.affinity else [edges] * len(self.body.exchanges)
-        patches, context = self.inputs(batch)
-        context = (self.context(context).view(*batch.last.shape[:2], -1) + self.node(z)[:, None]).flatten(
-            0, 1
-        )
-        h = self.body(self.window.embedded(patches, context), layers)
-        h, plain = dense(self.hidden, h, onto=context, relu=True), self.rule(batch)
+        h, context = embedded(self.inputs(batch), self.window.weight, self.context.weight, self.node(z))
+        h, plain = dense(self.hidden, self.body(h, layers), onto=context, relu=True), self.rule(batch)
         return dense(self.out, h, onto=plain.flatten(0, 1)).view(plain.shape)
 
-    def inputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """A row for each step of the body, with its readings and their gaps, and one for each window."""
+    def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
+        """The readings and their gaps with a row for each step of the body, and one for each window."""
         early = self.patch * self.body.steps - batch.changes.shape[2]
         parts = (pad(x, (early, 0)) if early else x for x in (batch.changes.clamp(-_FAR, _FAR), batch.gaps))
-        patches = torch.cat([part.view(-1, self.patch) for part in parts], 1)
-        return patches, batch.context.clamp(-_FAR, _FAR).flatten(0, 1)
+        return *(part.view(-1, self.patch) for part in parts), batch.context.clamp(-_FAR, _FAR).flatten(0, 1)
 
 
 def spaced(origins: Tensor, most: int) -> Tensor:
