@@ -10,11 +10,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import optimize
 
 import edgewise as ew
 from edgewise.cli import main
 from edgewise.graph import EdgeTable
-from edgewise.tasks.solve import Problem, exact
+from edgewise.tasks.solve import Problem
 from edgewise.tasks.solve.lesson import Step, returns
 from edgewise.tasks.solve.policy import play
 
@@ -128,8 +129,8 @@ def test_each_graph_of_a_collection_gets_its_better_answer_under_its_own_id(solv
 
 
 def test_separate_pieces_are_proven_apart(solvers, monkeypatch):
-    widths, milp = [], exact.milp
-    monkeypatch.setattr(exact, "milp", lambda cost, **rest: widths.append(len(cost)) or milp(cost, **rest))
+    widths, milp = [], optimize.milp
+    monkeypatch.setattr(optimize, "milp", lambda cost, **rest: widths.append(len(cost)) or milp(cost, **rest))
     rings = nx.disjoint_union_all([nx.cycle_graph(n) for n in (71, 3, 1, 80, 4)])
     assert solvers["vertex-cover"].solve(rings, exact=600).sizes["optimum"] == 36 + 2 + 1 + 40 + 2
     assert sorted(widths) == [75, 84]
@@ -207,8 +208,8 @@ def test_the_command_writes_ids_as_given_and_reuses_its_policy(tmp_path, monkeyp
 
 
 def test_what_the_exact_solver_prints_stays_out_of_the_json(solvers, tmp_path, monkeypatch, capfd):
-    c, milp = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None), exact.milp
-    monkeypatch.setattr(exact, "milp", lambda *given, **rest: (c.puts(b"HiGHS"), milp(*given, **rest))[1])
+    c, milp = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None), optimize.milp
+    monkeypatch.setattr(optimize, "milp", lambda *given, **rest: (c.puts(b"HiGHS"), milp(*given, **rest))[1])
     monkeypatch.chdir(tmp_path)
     solvers["vertex-cover"].save("p.ew")
     (tmp_path / "roads.csv").write_text("from,to\na,b\n")

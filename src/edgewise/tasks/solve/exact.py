@@ -6,7 +6,6 @@ from time import monotonic
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
@@ -54,6 +53,8 @@ def _cheapest(
     cost: np.ndarray, matrix: sparse.csr_array, limit: np.ndarray, deadline: float
 ) -> np.ndarray | None:
     """The solver's tolerances are absolute, so the costs are put on the scale of those in the answer."""
+    from scipy.optimize import Bounds, LinearConstraint, milp  # half a second, which a large graph is spared
+
     sizes = np.abs(cost)
     unit = sizes.mean() or 1
     while (left := deadline - monotonic()) > 0:

@@ -10,7 +10,7 @@ from torch.nn.functional import smooth_l1_loss
 from edgewise.tasks.loop import Check
 from edgewise.tasks.solve.policy import Policy, View, best, steps
 from edgewise.tasks.solve.problem import Problem
-from edgewise.tasks.solve.state import State, side_by_side
+from edgewise.tasks.solve.state import State, owners, side_by_side
 
 _LAMBDA = 0.7
 _WARMTH = 0.5  # of exploration, as a share of the mean disadvantage of the moves
@@ -46,7 +46,7 @@ class QLearning:
             x, edges, moves = zip(*(step.view for step in some), strict=True)
             view = View(torch.cat(x), side_by_side(list(edges)), torch.cat(moves))
             picks = torch.cat([step.picks for step in some]).nonzero()[:, 0]
-            graphs, (value, advantage) = view.edges.pooling().dst[picks], self.policy(view)
+            graphs, (value, advantage) = owners(view.edges)[picks], self.policy(view)
             yield smooth_l1_loss(
                 value[graphs] + advantage[picks], torch.cat(targets[first::_UPDATES])[graphs]
             )

@@ -10,9 +10,10 @@ from edgewise.errors import InputError
 from edgewise.progress import Progress, silent
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
+from edgewise.sparse.pattern import ranges
 from edgewise.tasks import networks
 from edgewise.tasks.solve.problem import Problem
-from edgewise.tasks.solve.state import State
+from edgewise.tasks.solve.state import State, owners
 
 _FEATURES = 8
 _MOVES_FOR_EACH = 64  # a step makes one move for every so many that are allowed, and at least one
@@ -30,13 +31,13 @@ class View(NamedTuple):
     def of(cls, problem: Problem, state: State, moves: Tensor) -> tuple["View", Tensor]:
         """With the position in the state of each of its nodes. A finished graph has none."""
         keep = (problem.relevant(state) | moves) & (state.total(moves) > 0)[state.owner]
-        state = state.scaled
-        part, priority = state.among(keep), problem.priority(state)[keep].float()
+        state, nodes = state.scaled, keep.nonzero()[:, 0]
+        part, priority, moves = state.among(keep), problem.priority(state)[nodes].float(), moves[nodes]
         degree, weight = part.edges.pattern.counts().float(), part.weight.float()
-        columns = [2 * part.chosen - 1, moves[keep], degree.log1p(), 1 / (degree + 1), weight.log()]
+        columns = [2 * part.chosen - 1, moves, degree.log1p(), 1 / (degree + 1), weight.log()]
         columns += [priority.asinh(), priority.tanh(), priority == 0]
-        columns += [each[keep] for each in problem.features(state)]
-        return cls(torch.stack(columns, 1).float(), part.edges, moves[keep]), keep.nonzero()[:, 0]
+        columns += [each[nodes] for each in problem.features(state)]
+        return cls(torch.stack([each.float() for each in columns], 1), part.edges, moves), nodes
 
 
 class Policy(nn.Module):
@@ -57,7 +58,7 @@ class Policy(nn.Module):
         v, a = self.net(view.x.to(self.device), view.edges.to(self.device)).cpu().mul(0.1).unbind(1)
         pooling = view.edges.pooling()
         best = pooling.max(a.masked_fill(~view.moves, torch.finfo(a.dtype).min)[:, None])[:, 0]
-        return pooling.sum(v), (a - best[pooling.dst]).masked_fill(~view.moves, -torch.inf)
+        return pooling.sum(v), (a - best[owners(view.edges)]).masked_fill(~view.moves, -torch.inf)
 
     def play(self, problem: Problem, state: State, progress: Progress = silent) -> State:
         def advantages(state: State, moves: Tensor) -> Tensor:
@@ -80,13 +81,15 @@ def play(
     n, most = len(state.chosen), 1
     # Ties go by a fixed shuffle: in the order of a chain's ids, each would wait for the one before it.
     shuffle = torch.randperm(n, generator=torch.Generator().manual_seed(0))
+    turn = shuffle.argsort()
     for _ in steps(state):
         if not (left := int((moves := problem.moves(state)).sum())):
             break
         progress("choosing nodes", 1 - left / (most := max(most, left)))
         counts = state.total(moves).long() // _MOVES_FOR_EACH if problem.reach is not None else 1
         picks = best(state, shuffle[moves[shuffle]], score(state, moves), counts)
-        state = problem.move(state, _apart(state, picks, shuffle, problem.reach or 0))
+        reach = problem.reach if problem.reach and torch.as_tensor(counts).max() > 1 else 0
+        state = problem.move(state, _apart(state, picks, turn, reach))
     return state
 
 
@@ -100,17 +103,21 @@ def steps(state: State) -> Iterator[int]:
 
 def best(state: State, nodes: Tensor, scores: Tensor, counts: Tensor | int = 1) -> Tensor:
     """The highest of these nodes in each graph: so many of them, and at least one."""
+    if len(state.offsets) == 2:  # only the few that can be among them need sorting
+        least = scores[nodes].topk(max(int(counts), 1)).values[-1]
+        nodes = nodes[~(scores[nodes] < least)]
     nodes = nodes[scores[nodes].argsort(descending=True, stable=True)]
     owner, order = state.owner[nodes].sort(stable=True)
     rank = torch.arange(len(nodes)) - torch.searchsorted(owner, owner)
     return nodes[order][(rank == 0) | (rank < (counts if isinstance(counts, int) else counts[owner]))]
 
 
-def _apart(state: State, picks: Tensor, shuffle: Tensor, reach: int) -> Tensor:
-    """A mask of the picks that come first in the shuffle among those within reach (Luby, 1986)."""
-    own = torch.zeros(len(shuffle), dtype=torch.float64)
-    own[picks] = 1 + shuffle.argsort()[picks].double()
-    highest = own
-    for _ in range(reach if len(picks) > 1 else 0):
-        highest = highest.maximum(state.edges.unweighted().max(highest[:, None])[:, 0])
-    return (own > 0) & (own == highest)
+def _apart(state: State, picks: Tensor, turn: Tensor, reach: int) -> Tensor:
+    """A mask of the picks that have the last turn among those within reach (Luby, 1986)."""
+    pattern, latest = state.edges.pattern, torch.zeros_like(turn).index_put_((picks,), turn[picks] + 1)
+    for _ in range(reach):
+        reached = latest.nonzero()[:, 0]
+        offsets, entries = ranges(pattern.indptr, reached)
+        turns = latest[reached].repeat_interleave(offsets.diff())
+        latest.scatter_reduce_(0, pattern.src[entries].long(), turns, "amax")
+    return torch.zeros_like(state.chosen).index_put_((picks,), latest[picks] == turn[picks] + 1)

@@ -1,6 +1,5 @@
 """The small graphs that a policy learns on: pieces of the user's graph, and random ones."""
 
-import networkx as nx
 import numpy as np
 import torch
 from scipy import sparse
@@ -14,23 +13,25 @@ _TRIES = 8  # for each node of a piece
 
 def practice(whole: State, count: int, random: np.random.Generator) -> State:
     """A third each of pieces, Barabási-Albert and Erdős-Rényi graphs, with weights drawn from `whole`."""
-    edges = whole.edges
-    weights = None if edges.weight is None or not len(edges) else edges.weight.numpy()
-    matrix = as_matrix(edges)
-    graphs, of_nodes = [], []
+    import networkx as nx
+
+    edges, graphs, of_nodes = whole.edges, [], []
+    matrix, weights = (
+        as_matrix(edges),
+        None if edges.weight is None or not len(edges) else edges.weight.numpy(),
+    )
     for k in range(count):
         n = int(random.integers(*SIZES, endpoint=True))
         if k % 3 == 0 and len(edges):
             nodes = piece(edges, n, random)
             graphs.append(matrix[nodes][:, nodes])
         else:
-            nodes, links, own = (
-                random.integers(edges.n_dst, size=n),
-                int(random.integers(2, 6)),
-                int(random.integers(2**32)),
-            )
-            make = nx.barabasi_albert_graph if k % 3 == 1 else nx.gnm_random_graph
-            graph = make(n, links if k % 3 == 1 else links * n, own)
+            nodes = random.integers(edges.n_dst, size=n)
+            links, seed = int(random.integers(2, 6)), int(random.integers(2**32))
+            if k % 3 == 1:
+                graph = nx.barabasi_albert_graph(n, links, seed)
+            else:
+                graph = nx.gnm_random_graph(n, links * n, seed)
             graphs.append(_symmetric(np.array(graph.edges), n, weights, random))
         of_nodes.append(nodes)
     joined = sparse.block_diag(graphs, "csr")
@@ -47,10 +48,8 @@ def piece(edges: Edges, n: int, random: np.random.Generator) -> np.ndarray:
     nodes = [int(src[random.integers(len(src))])]
     for member, edge in random.random((_TRIES * n, 2)).tolist():
         i = nodes[int(member * len(nodes))]
-        if (
-            len(nodes) < n
-            and (j := int(src[indptr[i] + int(edge * (indptr[i + 1] - indptr[i]))])) not in nodes
-        ):
+        j = int(src[indptr[i] + int(edge * (indptr[i + 1] - indptr[i]))])
+        if len(nodes) < n and j not in nodes:
             nodes.append(j)
     return np.array(nodes)
 

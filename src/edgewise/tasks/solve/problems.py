@@ -1,13 +1,14 @@
 """The problems that the command knows by name."""
 
 import heapq
-from itertools import pairwise
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
+from edgewise.sparse import Edges
+from edgewise.sparse.pattern import remembered
 from edgewise.tasks.solve.problem import Problem, Program
 from edgewise.tasks.solve.state import State
 
@@ -22,7 +23,7 @@ class IndependentSet(Problem):
     reads = ("node weights", "self-loops")
 
     def allowed(self, state: State) -> Tensor:
-        return ~state.chosen & ~state.looped & (state.around(state.chosen) == 0)
+        return _free(state).clone()
 
     def relevant(self, state: State) -> Tensor:
         return self.allowed(state)
@@ -32,21 +33,25 @@ class IndependentSet(Problem):
 
     def greedy(self, state: State) -> State:
         """Always the node with the fewest free neighbours, for its weight (Sakai et al., 2003)."""
-        free, weight, neighbours = self.allowed(state).tolist(), state.weight.tolist(), _lists(state)
+        free, weight = self.allowed(state).tolist(), state.weight.tolist()
         degree, chosen = state.around(self.allowed(state)).tolist(), [False] * len(free)
+        src, ends = state.edges.pattern.src.tolist(), state.edges.pattern.indptr.tolist()
         heap = [((degree[i] + 1) / weight[i], i) for i in range(len(free)) if free[i]]
         heapq.heapify(heap)
-        while heap:
+        left = len(heap)
+        while left:
             if not free[i := heapq.heappop(heap)[1]]:
                 continue
-            chosen[i], free[i], touched = True, False, set()
-            for j in (j for j in neighbours[i] if free[j]):
+            chosen[i], free[i] = True, False
+            barred = [j for j in src[ends[i] : ends[i + 1]] if free[j]]
+            for j in barred:
                 free[j] = False
-                touched.update(neighbours[j])
-                for k in neighbours[j]:
-                    degree[k] -= 1
-            for k in (k for k in touched if free[k]):
+            touched = [k for j in barred for k in src[ends[j] : ends[j + 1]] if free[k]]
+            for k in touched:
+                degree[k] -= 1
+            for k in set(touched):
                 heapq.heappush(heap, ((degree[k] + 1) / weight[k], k))
+            left -= 1 + len(barred)
         return state.replace(chosen=torch.tensor(chosen, dtype=torch.bool))
 
     def program(self, state: State) -> Program:
@@ -82,23 +87,21 @@ class MaxCut(Problem):
     reads = ("edge weights",)
 
     def allowed(self, state: State) -> Tensor:
-        weight, gain = state.edges.weight, state.marks * state.around(state.marks)
-        least = 0 if weight is None else _ROUNDING * state.edges.unweighted().reduce(weight.abs())
-        return ~state.chosen | (gain > least)
+        return ~state.chosen | (state.marks * _pull(state) > _least_gain(state.edges))
 
     def move(self, state: State, picks: Tensor) -> State:
-        better = torch.where(state.around(state.marks) < 0, 1.0, -1.0).double()
+        better = torch.where(_pull(state) < 0, 1.0, -1.0).double()
         return state.replace(chosen=state.chosen | picks, marks=better.where(picks, state.marks))
 
     def size(self, state: State) -> Tensor:
         """An edge with an end that has no side yet counts a half, which keeps the rewards small."""
-        return (state.edges.degree() - state.marks * state.around(state.marks)) / 4
+        return (state.edges.degree() - state.marks * _pull(state)) / 4
 
     def priority(self, state: State) -> Tensor:
-        return state.around(state.marks).abs() * (1 + state.chosen)
+        return _pull(state).abs() * (1 + state.chosen)
 
     def features(self, state: State) -> list[Tensor]:
-        pull = state.around(state.marks)
+        pull = _pull(state)
         return [pull.asinh(), pull.sign()]
 
     def relevant(self, state: State) -> Tensor:
@@ -109,20 +112,23 @@ class MaxCut(Problem):
 
     def greedy(self, state: State) -> State:
         """Place the node whose placed neighbours pull hardest, on its better side (Kahruman et al., 2007)."""
-        edges, neighbours = state.edges, _lists(state)
-        weights = _lists(state, torch.ones(len(edges)) if edges.weight is None else edges.weight)
-        pull, side = [0.0] * edges.n_dst, [0] * edges.n_dst
-        heap = [(0.0, -len(each), i) for i, each in enumerate(neighbours)]
+        edges = state.edges
+        src, ends, degree = (
+            each.tolist() for each in (edges.src, edges.pattern.indptr, edges.pattern.counts())
+        )
+        weight = [1.0] * len(edges) if edges.weight is None else edges.weight.tolist()
+        pull, side, left = [0.0] * edges.n_dst, [0] * edges.n_dst, edges.n_dst
+        heap = [(0.0, -each, i) for i, each in enumerate(degree)]
         heapq.heapify(heap)
-        while heap:
+        while left:
             key, _, i = heapq.heappop(heap)
             if side[i] or key != -abs(pull[i]):
                 continue
-            side[i] = 1 if pull[i] < 0 else -1
-            for j, weight in zip(neighbours[i], weights[i], strict=True):
-                if not side[j]:
-                    pull[j] += side[i] * weight
-                    heapq.heappush(heap, (-abs(pull[j]), -len(neighbours[j]), j))
+            side[i], left = 1 if pull[i] < 0 else -1, left - 1
+            for e in range(ends[i], ends[i + 1]):
+                if not side[j := src[e]]:
+                    pull[j] += side[i] * weight[e]
+                    heapq.heappush(heap, (-abs(pull[j]), -degree[j], j))
         return state.replace(chosen=torch.ones_like(state.chosen), marks=torch.tensor(side).double())
 
     def program(self, state: State) -> Program:
@@ -145,10 +151,20 @@ class MaxCut(Problem):
 PROBLEMS: dict[str, type[Problem]] = {each.name: each for each in (VertexCover, MaxCut, IndependentSet)}
 
 
-def _lists(state: State, values: Tensor | None = None) -> list[list]:
-    """For each node, its neighbours, or these values of its edges."""
-    flat = (state.edges.src if values is None else values).tolist()
-    return [flat[start:stop] for start, stop in pairwise(state.edges.pattern.indptr.tolist())]
+@remembered
+def _free(state: State) -> Tensor:
+    return ~state.chosen & ~state.looped & (state.around(state.chosen) == 0)
+
+
+@remembered
+def _pull(state: State) -> Tensor:
+    """By how much each node's neighbours on the one side outweigh those on the other."""
+    return state.around(state.marks)
+
+
+@remembered
+def _least_gain(edges: Edges) -> Tensor | int:
+    return 0 if edges.weight is None else _ROUNDING * edges.unweighted().reduce(edges.weight.abs())
 
 
 def _incidence(state: State) -> tuple[sparse.csr_array, sparse.csr_array, np.ndarray]:

@@ -1,6 +1,7 @@
 """A partial answer on some graphs, which is all that a problem's rules and a policy see."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy import sparse
 from torch import Tensor
 
 from edgewise.sparse import Edges
+from edgewise.sparse.jit import Kernel
 from edgewise.sparse.pattern import Pattern, remembered
 
 
@@ -30,6 +32,7 @@ class State:
     chosen: Tensor
     marks: Tensor
     units: tuple[float, float]
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def start(cls, edges: Edges, weight: Tensor) -> "State":
@@ -40,7 +43,11 @@ class State:
     @property
     def scaled(self) -> "State":
         """With weights of about 1, so that a policy does not depend on their units."""
-        edges = self.edges if self.edges.weight is None else self.edges.times(1 / self.units[0])
+        return self if self.edges.matrix.values is None and self.units[1] == 1 else self._scaled
+
+    @cached_property
+    def _scaled(self) -> "State":
+        edges = self.edges if self.edges.matrix.values is None else self.edges.times(1 / self.units[0])
         return replace(self, edges=edges, weight=self.weight / self.units[1], units=(1.0, 1.0))
 
     def around(self, values: Tensor) -> Tensor:
@@ -56,10 +63,10 @@ class State:
     def offsets(self) -> Tensor:
         return self.edges.pooling().pattern.indptr
 
-    @cached_property
+    @property
     def owner(self) -> Tensor:
         """The graph of each node."""
-        return self.edges.pooling().dst
+        return owners(self.edges)
 
     def total(self, values: Tensor) -> Tensor:
         """The sum over the nodes of each graph."""
@@ -72,12 +79,17 @@ class State:
         """The same graphs with only the nodes of this mask."""
         if keep.all():
             return self
-        edges, before = self.edges, torch.cat([keep.new_zeros(1), keep]).cumsum(0)
-        kept = edges.where(keep[edges.pattern.src] & keep[edges.pattern.dst()])
-        indptr = torch.cat([kept.pattern.indptr[:-1][keep], kept.pattern.indptr[-1:]])
-        edges = Edges.from_csr(indptr, before[kept.pattern.src], int(before[-1]), kept.weight)
-        rows = self.weight[keep], self.chosen[keep], self.marks[keep]
-        return State(edges.with_offsets(before[self.offsets]), *rows, self.units)
+        whole, before = self.edges.pattern, torch.cat([keep.new_zeros(1), keep]).cumsum(0)
+        indptr, (src, entries) = (
+            np.zeros(int(before[-1]) + 1, np.int64),
+            np.empty((2, whole.n_edges + 1), np.int32),
+        )
+        _induce((), whole.indptr, whole.src, torch.where(keep, before[:-1].int(), -1), indptr, src, entries)
+        src, entries = (torch.from_numpy(each[: indptr[-1]]) for each in (src, entries))
+        edges = self.edges.taken(Pattern(torch.from_numpy(indptr), src.clone(), len(indptr) - 1), entries)
+        nodes = keep.nonzero()[:, 0]
+        rows = self.weight[nodes], self.chosen[nodes], self.marks[nodes]
+        return State(replace(edges, offsets=before[self.offsets]), *rows, self.units)
 
     def without_empty(self) -> "State":
         return replace(self, edges=self.edges.with_offsets(self.offsets.unique()))
@@ -100,6 +112,30 @@ def side_by_side(parts: list[Edges]) -> Edges:
     ends = [part.pooling().pattern.indptr[1:] + start for part, start in zip(parts, nodes, strict=False)]
     edges = Edges.from_csr(indptr, src, nodes[-1], torch.cat(weights) if weights else None)
     return edges.with_offsets(torch.cat([indptr[:1], *ends]))
+
+
+@remembered
+def owners(edges: Edges) -> Tensor:
+    """The graph of each node."""
+    return edges.pooling().dst
+
+
+@Kernel
+def _induce() -> Callable[..., None]:
+    """The edges among the nodes that have a `place`, renumbered, and the entry that each came from."""
+
+    def run(
+        part: int, parts: int, indptr: Any, src: Any, place: Any, ends: Any, kept: Any, entries: Any
+    ) -> None:
+        count = 0
+        for i in range(len(place)):
+            if place[i] >= 0:
+                for e in range(indptr[i], indptr[i + 1]):
+                    kept[count], entries[count] = place[src[e]], e
+                    count += kept[count] >= 0  # a branch here would be mispredicted half the time
+                ends[place[i] + 1] = count
+
+    return run
 
 
 @remembered
