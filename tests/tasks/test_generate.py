@@ -70,7 +70,7 @@ def test_types_loops_and_directions_survive_encoding(rows, directed):
     assert contents(found.domain.to_graph(found.graphs, found.hashes)) == contents(graph)
 
 
-@pytest.mark.parametrize("model", ["gine", "gcn"])
+@pytest.mark.parametrize("model", ["gine", "gcn", "gat"])
 def test_one_pass_gives_the_likelihood_that_sampling_drew_from(model):
     """Sampling cannot see later decisions, so this shows that training sees none either."""
     mirror, drawn = np.array([0, 2, 1, 3]), []

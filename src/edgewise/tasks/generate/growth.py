@@ -6,9 +6,8 @@ and the degree that it is to end with. Training and sampling both read their fea
 
 import numpy as np
 
+from edgewise.tasks.generate.kernels import FAR, TALLIES, shorten_paths, tally_offers
 from edgewise.tasks.generate.typed import Array, TypedGraphs
-
-_FAR = 13  # hops, from which distances are not told apart
 
 
 class Growth:
@@ -18,7 +17,7 @@ class Growth:
         kinds: `[b, i, j]` is the kind of a pair as `i` sees it, or 0.
         lacking: The edges that each node is still to get.
         held: How many edges of each kind each node has.
-        near: `_FAR` less the hops between two nodes, so that zero is far.
+        near: `FAR` less the hops between two nodes, so that zero is far.
         pieces: How many connected pieces each graph has still to begin.
         unplanned: What the degrees of each graph's remaining nodes should add up to.
     """
@@ -37,9 +36,10 @@ class Growth:
         """With the decisions that build these graphs written in, for a random one of their search orders."""
         growth, owner, entries = cls(graphs.outlines, n_types, mirror), graphs.owner, graphs.kinds.tocoo()
         place = np.arange(len(owner)) - graphs.offsets[owner]
-        joined = np.zeros(growth.kinds.shape, bool)
-        joined[owner[entries.row], place[entries.row], place[entries.col]] = True
-        place = _search(joined, graphs.sizes, random)[owner, place]
+        given = owner[entries.row], place[entries.row], place[entries.col]
+        growth.kinds[given] = 1  # only for the search, since a second such array would double the memory
+        place = _search(growth.kinds, graphs.sizes, random)[owner, place]
+        growth.kinds[given] = 0
         growth.kinds[owner[entries.row], place[entries.row], place[entries.col]] = entries.data
         growth.types[owner, place], growth.degrees[owner, place] = graphs.types, graphs.degrees
         return growth
@@ -61,23 +61,27 @@ class Growth:
 
     def of_offers(self, i: int, b: Array, j: Array) -> Array:
         """The features of offering each `j`, which read the answers to earlier offers alone."""
-        row, each = self.kinds[b, i, :i], np.arange(len(b))
-        asked, is_open = np.arange(i) > j[:, None], (self.lacking[:, :i] > 0)[b]
-        taken, of_j, near_j = (row > 0) & asked, self.kinds[b, j, :i] > 0, self.near[b, j, :i]
-        passed = is_open & asked
-        had, seen, common, met = map(_count, (taken, passed, taken & of_j, passed & of_j))
-        to_come, to_meet = _count(is_open) - seen - 1, _count(is_open & of_j) - met
+        tallies = np.empty((TALLIES, len(b)), np.int64)
+        tally_offers((), i, b, j, self.kinds, self.near, self.lacking, tallies)
+        had, seen, common, met, to_come, to_meet, lacked, shared, nearest, kind = tallies
         n, lacking, degree = self.sizes[b], self.lacking[b, j], self.degrees[b, j]
         counts = [had, seen - had, common, met - common, to_come, to_meet, lacking, degree - lacking, i - j]
-        shares = [common / (had + 1), common / (met + 1), had / (seen + 1), j / n, near_j[:, -1] / _FAR]
+        shares = [
+            common / (had + 1),
+            common / (met + 1),
+            had / (seen + 1),
+            j / n,
+            self.near[b, j, i - 1] / FAR,
+        ]
         needs = [np.log(lacking / (n - i)) / 2, lacking >= n - i, lacking == 1, had == 0, to_come == 0]
         # What its neighbours lack shows how many nodes its community has still to get.
-        usual = (of_j * self.lacking[:, :i].astype(np.int16)[b]).sum(1) / (degree - lacking).clip(1)
-        shares += [_count(of_j & (self.kinds[b, i - 1, :i] > 0)) / (degree - lacking + 1)]
+        usual = lacked / np.maximum(degree - lacking, 1)
+        shares += [shared / (degree - lacking + 1)]
         return _stacked(
-            *(*np.log1p([*counts, usual]), *shares, *needs, np.log(lacking / (usual + 0.5))),
-            _one_hot((near_j * taken).max(1), _FAR),
-            _one_hot(row[each, taken.argmax(1)] * (had > 0), len(self.mirror))[:, 1:],
+            np.log1p([*counts, usual]).T,
+            np.array([*shares, *needs, np.log(lacking / (usual + 0.5))]).T,
+            _one_hot(nearest, FAR),
+            _one_hot(kind, len(self.mirror))[:, 1:],
             self.held[b, j].clip(max=4),
         )
 
@@ -91,21 +95,14 @@ class Growth:
         self.held[of, j, self.mirror[kind] - 1] += 1
         np.add.at(self.held[:, i], (of, kind - 1), 1)
         self.pieces[b] = np.maximum(self.pieces[b] - (had == 0), 0)
-        if len(at):
-            near = np.maximum(np.maximum.reduceat(self.near[of, j, :i], (had.cumsum() - had)[had > 0]) - 1, 0)
-            self.near[b[had > 0], i, :i] = self.near[b[had > 0], :i, i] = near
-            ring, near = b[had > 1], near[had[had > 0] > 1]
-            self.near[ring, :i, :i] = np.maximum(
-                self.near[ring, :i, :i], near[:, None] + near[..., None] - _FAR
-            )
-        self.near[b, i, i] = _FAR
+        shorten_paths((), i, b, self.kinds, self.near)
         total = self.lacking[b, :i].sum(1)
         counts = np.log1p([had, total, total / (self.sizes[b] - i), self.pieces[b]])
         return _stacked(*counts, total == 0, had == 0, had == 1, self.held[b, i].clip(max=4))
 
     def had(self, i: int, b: Array) -> Array:
         """The new node's edges so far."""
-        return _count(self.kinds[b, i, :i])
+        return np.count_nonzero(self.kinds[b, i, :i], axis=1)
 
     def prospects(self, i: int, b: Array) -> Array:
         """The least and the most that the degree of the new node can be, and the mean of those to come."""
@@ -126,7 +123,8 @@ class Growth:
 
     def grown(self) -> tuple[Array, ...]:
         """The arguments of `TypedGraphs.of`, with the pairs' ends numbered within their graphs."""
-        b, i, j = np.nonzero(np.tril(self.kinds))
+        ends = np.stack(np.unravel_index(np.flatnonzero(self.kinds != 0), self.kinds.shape))
+        b, i, j = ends[:, ends[1] > ends[2]]
         return self.types[np.arange(self.types.shape[1]) < self.sizes[:, None]], b, i, j, self.kinds[b, i, j]
 
 
@@ -155,10 +153,6 @@ def _search(joined: Array, sizes: Array, random: np.random.Generator) -> Array:
         placed[b[at], neighbour] += 1
         latest[b[at], neighbour] = i + 1
     return place
-
-
-def _count(mask: Array) -> Array:
-    return np.count_nonzero(mask, axis=1)
 
 
 def _one_hot(values: Array, width: int) -> Array:

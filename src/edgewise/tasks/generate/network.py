@@ -30,7 +30,10 @@ class Builder(nn.Module):
         assert settings.hidden is not None
         self.n_types, self.mirror, self.most_edges, self.device = n_types, mirror, most_edges, settings.device
         (before, offer, joined, node), d = widths(n_types, mirror), settings.hidden
+        self.node_width = node
         self.layers = networks.network(settings, layer, node, d, edge_dim=len(mirror))
+        # GCN also reads its neighbours' degrees, and a user's layer may read further.
+        self.reads_neighbours_alone = layer is None and settings.model != "gcn"
         self.norm, self.scene = nn.LayerNorm(d), _mlp(before + 2 * d, d, 2 * d)
         self.offered, self.offer, self.weigh = Linear(d, d), Linear(offer, d), Linear(d, d)
         self.taken, self.arrived = Linear(len(mirror), d), _mlp(joined + d, d, d)

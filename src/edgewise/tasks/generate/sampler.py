@@ -10,6 +10,7 @@ from edgewise.progress import Progress, silent, within
 from edgewise.sparse import Edges
 from edgewise.tasks.generate.growth import Growth
 from edgewise.tasks.generate.network import Builder
+from edgewise.tasks.generate.states import States
 from edgewise.tasks.generate.typed import Array, TypedGraphs, runs
 
 _AHEAD = 8  # offers weighed at once. Those after the first that is taken are weighed again
@@ -51,35 +52,23 @@ class Sampler:
     ) -> None:
         self.net, self.random, self.valence = net, random, valence
         self.growth = Growth(outlines, net.n_types, net.mirror)
-        self.nodes: list[Array] = []  # the features of each graph's node 0, 1, ...
-        self.pairs = np.zeros((4, 0), int)  # graph, later node, earlier node, kind
 
     def run(self, progress: Progress = silent) -> Growth:
-        growth, net = self.growth, self.net
+        growth, net, states = self.growth, self.net, States(self.net, self.growth)
         for i in range(n := growth.sizes.max()):
             progress("sampling", i / n)
             b = np.flatnonzero(growth.sizes > i)
-            (at, j), (h, previous) = growth.offers(i, b), self._states(i, b)
-            offers = Edges.from_pairs(at * i + j, at, (len(h), len(b))).to(net.device)
+            at, j = growth.offers(i, b)
+            # Before the first node comes, its row is zero.
+            h, previous = states.of(b[at], j), states.of(b, max(i - 1, 0))
+            offers = Edges.from_pairs(np.arange(len(j)), at, (len(j), len(b))).to(net.device)
             for_offers, own = net.scenes(growth.before(i, b), previous, h, offers)
-            total = self._answer(i, b, at, j, offers.at_dst(for_offers) + net.offered(offers.at_src(h)))
+            total = self._answer(i, b, at, j, offers.at_dst(for_offers) + net.offered(h))
             had = growth.had(i, b)
             logits, u = net.types(own, total / net.tensor(had.clip(1))[:, None], growth.join(i, b))
             self._name(i, b, logits, u)
-            self.nodes.append(np.zeros((len(growth.sizes), (x := growth.settle(i, b)).shape[1]), np.float32))
-            self.nodes[i][b] = x
+            states.add(i, b, growth.settle(i, b))
         return growth
-
-    def _states(self, i: int, b: Array) -> tuple[Tensor, Tensor]:
-        """The rows of all the nodes so far, and of each graph's latest."""
-        if not i:
-            rows = torch.zeros(len(b), *self.net.norm.normalized_shape, device=self.net.device)
-            return rows[:0], rows
-        self.pairs = self.pairs[:, self.growth.sizes[self.pairs[0]] > i]
-        of, later, earlier, kind = self.pairs
-        x, start = np.concatenate([each[b, None] for each in self.nodes], 1), np.searchsorted(b, of) * i
-        h = self.net.states(x.reshape(len(b) * i, -1), start + later, start + earlier, kind)
-        return h, h[i - 1 :: i]
 
     def _answer(self, i: int, b: Array, at: Array, j: Array, rows: Tensor) -> Tensor:
         """Decide the offers in turn. Gives the sum of the messages of those that each graph took."""
@@ -93,9 +82,7 @@ class Sampler:
             kinds = self._drawn(logits, self._bars_on_kinds(i, b[at[now]], j[now], now + 1 == stop[at[now]]))
             takers, first = np.unique(at[now[kinds > 0]], return_index=True)
             taken = np.flatnonzero(kinds)[first]
-            of, earlier, kind = b[takers], j[now[taken]], kinds[taken]
-            growth.kinds[of, i, earlier] = kind
-            self.pairs = np.hstack([self.pairs, [of, np.full(len(of), i), earlier, kind]])
+            growth.kinds[b[takers], i, j[now[taken]]] = kind = kinds[taken]
             total[net.tensor(takers)] += net.messages(z[net.tensor(taken)], net.tensor(kind))
             turn += _AHEAD
             turn[takers] = now[taken] + 1
