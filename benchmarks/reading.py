@@ -3,7 +3,7 @@
     python benchmarks/reading.py [CASE ...] [--inputs FOLDER]
 
 edgewise has one process for all cases, and the peers another. After one reading of a case's smallest input,
-each time is the median of as many readings as fit in a third of a second. Both must find as many edges.
+each time is the median of as many readings as fit in a quarter of a second. Both must find as many edges.
 """
 
 import argparse
@@ -16,11 +16,17 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from harness import record
+from harness import SCALE, record
 from readers.inputs import CASES
 
-SECONDS = 1 / 3
+SECONDS = 0.25 * min(SCALE, 1)
 TARGETS = {("csv", 10_000_000): 2}
+
+
+def sizes(case):
+    """A smoke run shrinks the large inputs, to no less than the small one."""
+    small, *large = CASES[case].sizes
+    return list(dict.fromkeys([small, *(max(round(size * SCALE), small) for size in large)]))
 
 
 def written(root, case, size):
@@ -57,7 +63,7 @@ def ask(process, *question):
 
 
 def main(cases, root):
-    paths = {case: [written(root, case, size) for size in CASES[case].sizes] for case in cases}
+    paths = {case: [written(root, case, size) for size in sizes(case)] for case in cases}
     command, pipes = [sys.executable, "-W", "ignore", __file__, "--side"], {"stdin": -1, "stdout": -1}
     with (
         subprocess.Popen([*command, "ours"], text=True, **pipes) as ours,
@@ -66,9 +72,9 @@ def main(cases, root):
         for side in ours, peers:  # so that neither is timed while the other imports
             ask(side, cases[0], paths[cases[0]][0])
         for case in cases:
-            title, _, sizes, unit = CASES[case]
+            title, _, _, unit = CASES[case]
             answers = [ask(side, case, *paths[case]) for side in (ours, peers)]
-            for size, own, others in zip(sizes, *answers, strict=True):
+            for size, own, others in zip(sizes(case), *answers, strict=True):
                 times = own | others
                 if len({result["edges"] for result in times.values()}) > 1:
                     raise SystemExit(f"{title}: the graphs differ. {times}")

@@ -3,6 +3,7 @@
 import gzip
 import json
 import pickle
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -222,9 +223,9 @@ def planetoid(folder, size):
     src, dst, n = pairs(size)
     x, y, known = words(n), np.eye(7, dtype=np.int32)[random().integers(7, size=n)], n - n // 5
     lists = sparse.coo_array((np.ones(2 * len(src)), (np.r_[src, dst], np.r_[dst, src]))).tolil().rows
-    parts = {"graph": dict(enumerate(lists)), "x": x[:20], "allx": x[:known], "tx": x[known:]}
+    parts = {"graph": defaultdict(list, enumerate(lists)), "x": x[:20], "allx": x[:known], "tx": x[known:]}
     for name, part in (parts | {"y": y[:20], "ally": y[:known], "ty": y[known:]}).items():
-        (folder / f"ind.set.{name}").write_bytes(pickle.dumps(part, 4))
+        (folder / f"ind.set.{name}").write_bytes(pickle.dumps(part, 2 if name == "graph" else 4))
     numbers(folder / "ind.set.test.index", random().permutation(np.arange(known, n)))
     return folder
 

@@ -186,12 +186,7 @@ def _merge(
 
 
 def _picked(values: np.ndarray | None, order: np.ndarray, dtype: type) -> torch.Tensor | None:
-    if values is None:
-        return None
-    values = np.asarray(values, dtype)
-    return torch.from_numpy(
-        (values if len(values) == len(order) else np.concatenate([values] * 2)).take(order, 0)
-    )
+    return None if values is None else torch.from_numpy(np.asarray(values, dtype).take(order, 0, mode="wrap"))
 
 
 def _grouped(end: np.ndarray, run_of: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:

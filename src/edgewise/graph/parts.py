@@ -1,10 +1,11 @@
 """Work on long arrays a part at a time, so that only a part is ever in private memory."""
 
 import mmap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from edgewise.sparse.pattern import Matrix, Pattern
 
 CELLS = 2**22
 AT_ONCE = 8  # parts, up to which work that costs more in parts is done whole
+_THREADED_ROWS = 50_000
+
+T = TypeVar("T")
 
 
 def spans(n: int, width: int = 1, least: int = 1) -> list[slice]:
@@ -37,6 +41,14 @@ def by_parts(function: Callable[..., np.ndarray], *arrays: Any, width: int = 1) 
     """`function(*arrays)`, for a function that gives at most one row for each row, from that row alone."""
     n, width = len(arrays[0]), max(width, prod(arrays[0].shape[1:]))
     return joined((function(*(array[span] for array in arrays)) for span in spans(n, width)), n)
+
+
+def together(function: Callable[[Any], T], items: Sequence[Any], rows: int) -> list[T]:
+    """`function` of each of a few items, in a thread each if they have enough `rows` to repay that."""
+    if rows < _THREADED_ROWS:
+        return list(map(function, items))
+    with ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(function, items))
 
 
 def counted(numbers: np.ndarray, n: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Numbering the values of a column by their hashes, which is several times as fast as a join on text."""
+"""Finding and numbering the values of a long column, several times as fast as a join on text."""
 
 import numpy as np
 import polars as pl
@@ -40,9 +40,18 @@ def factorised(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return known, codes
 
 
+def starting(text: pl.Series, start: str) -> pl.Series:
+    """`text.str.starts_with(start)`, as comparisons, which for most cells need only their first bytes."""
+    return (text >= start) & (text < start[:-1] + chr(ord(start[-1]) + 1))
+
+
 def _coded(*columns: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """A row for each distinct value of the columns end to end, and each row's position among those."""
     column = pl.concat(columns, rechunk=False)
+    if column.dtype == pl.Int64 and len(column) and not column.has_nulls():
+        numbers = column.to_numpy()
+        if (size := int(numbers.max()) - int(least := numbers.min()) + 1) <= 4 * len(numbers):
+            return _by_slots(numbers - least, size)
     return _by_hashes(*(column.hash(seed).to_numpy() for seed in (0, 1)))
 
 
@@ -54,12 +63,7 @@ def _by_hashes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     n = len(first)
     bits = min(n.bit_length() + 2, max(_CACHED_BITS, (n // 4).bit_length()))
     slots = (first >> np.uint64(64 - bits)).view(np.int64)
-    table = np.full(2**bits, -1, np.int32)
-    table[slots] = np.arange(n, dtype=np.int32)
-    taken = np.flatnonzero(table >= 0)
-    rows = table[taken]
-    table[taken] = np.arange(len(rows), dtype=np.int32)
-    codes = table.take(slots)
+    rows, codes = _by_slots(slots, 2**bits)
     # The slots are done with, and touching fresh memory would cost as much as the work.
     winners = second[rows].take(codes, out=slots.view(np.uint64), mode="clip")
     if not len(lost := np.flatnonzero(winners != second)):
@@ -69,8 +73,19 @@ def _by_hashes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.concatenate([rows, lost[more]]), codes
 
 
+def _by_slots(slots: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    table = np.full(size, -1, np.int32)
+    table[slots] = np.arange(len(slots), dtype=np.int32)
+    taken = np.flatnonzero(table >= 0)
+    rows = table[taken]
+    table[taken] = np.arange(len(rows), dtype=np.int32)
+    return rows, table.take(slots)
+
+
 def _at(column: pl.Series, rows: np.ndarray) -> pl.Series:
     """The cells of these distinct rows. To gather them, Polars would first join the column's chunks."""
     wanted, rank = np.zeros(len(column), bool), np.empty(len(rows), np.uint32)
     wanted[rows], rank[np.argsort(rows)] = True, np.arange(len(rows))
-    return column.filter(wanted).rechunk().gather(rank)
+    cells = column.filter(wanted).rechunk().gather(rank)
+    # Text still points into the long column. A copy of its own lies together, and is far quicker to read.
+    return cells + "" if cells.dtype == pl.String else cells

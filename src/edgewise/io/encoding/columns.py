@@ -12,9 +12,9 @@ from torch import Tensor
 from edgewise.errors import InputError
 from edgewise.io.encoding.saved import require
 from edgewise.io.encoding.scaling import Scaler
-from edgewise.io.lookup import positions
+from edgewise.io.formats.parts import indicators
+from edgewise.io.lookup import factorised, positions
 from edgewise.io.tables.kinds import folded, labels, truth
-from edgewise.sparse.checks import csr_tensor
 
 MAX_WIDTH = 2048
 _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--\p{Han}\p{Hiragana}\p{Katakana}]+"
@@ -129,6 +129,8 @@ def hashes(text: pl.Series) -> np.ndarray:
 
 def exploded(column: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """The items of a list column, each with its row. An empty list gives one blank."""
+    if not column.dtype.is_nested():
+        return np.arange(len(column)), column
     table = column.to_frame("item").with_row_index()
     while isinstance(table["item"].dtype, pl.List | pl.Array):
         table = table.explode("item", empty_as_null=True)
@@ -148,11 +150,10 @@ def _words(column: pl.Series) -> tuple[np.ndarray, pl.Series]:
 
 def _bag(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Tensor:
     """Rows of length 1 with equal entries at these places, leaving out columns of -1."""
-    keys = np.sort((rows * shape[1] + columns)[columns >= 0])
-    rows, columns = np.divmod(keys[np.diff(keys, prepend=-1) > 0], max(shape[1], 1))
-    starts = np.searchsorted(rows, np.arange(shape[0] + 1))
-    values = np.diff(starts)[rows].astype(np.float32) ** -0.5
-    return csr_tensor(torch.from_numpy(starts), torch.from_numpy(columns), torch.from_numpy(values), shape)
+    bag = indicators(rows[columns >= 0], columns[columns >= 0], shape)
+    sizes = bag.crow_indices().diff().numpy()
+    bag.values().numpy()[:] = np.repeat(sizes, sizes).astype(np.float32) ** -0.5
+    return bag
 
 
 def _holds_vectors(column: pl.Series) -> bool:
@@ -183,5 +184,7 @@ def _numbers(column: pl.Series, kind: str, length: int) -> np.ndarray:
 def _calendar(column: pl.Series) -> np.ndarray:
     """The day count, then the time of day, week and year as points on circles."""
     days = column.cast(pl.Datetime("us")).cast(pl.Int64).cast(pl.Float64).to_numpy() / 86_400e6
+    distinct, codes = factorised(pl.Series(days))
+    days = distinct.to_numpy()
     angles = 2 * np.pi * np.nan_to_num(np.stack([days % 1, days / 7 % 1, days / 365.2425 % 1], 1))
-    return np.column_stack([days, np.sin(angles), np.cos(angles)])
+    return np.column_stack([days, np.sin(angles), np.cos(angles)]).take(codes, 0)

@@ -78,8 +78,12 @@ def open_zip(path: Path) -> zipfile.ZipFile:
     return archive
 
 
-def count_lines(data: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
+def count_byte(data: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    every, step = np.frombuffer(data, np.uint8), 2**18
+    return sum(
+        int(np.count_nonzero(every[at : at + step] == ord(character))) for at in range(0, len(data), step)
+    )
 
 
 def read_bytes(path: Path) -> bytes:

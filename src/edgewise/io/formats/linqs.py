@@ -41,8 +41,13 @@ def _papers(text: str) -> tuple[pl.Series, pl.Series, np.ndarray]:
         words.append(rest[0])
     if not words:
         raise InputError("It is empty. Get the set again.")
-    try:  # counts of words are small whole numbers, which are read twice as fast
-        x = np.loadtxt(words, np.uint8, comments=None, ndmin=2)
-    except ValueError:
-        x = np.loadtxt(words, np.float32, comments=None, ndmin=2)
-    return pl.Series(list(labels)), pl.Series("label", list(labels.values())), x
+    return pl.Series(list(labels)), pl.Series("label", list(labels.values())), _matrix(words)
+
+
+def _matrix(lines: list[str]) -> np.ndarray:
+    if len(set(map(len, lines))) == 1 and len(lines[0]) % 2:  # the published sets have a digit to a cell
+        characters = np.frombuffer("\t".join([*lines, ""]).encode(), np.uint8)
+        digits = characters[::2] - np.uint8(ord("0"))
+        if digits.max() <= 9 and (characters[1::2] == ord("\t")).all():
+            return digits.reshape(len(lines), -1)
+    return np.loadtxt(lines, np.float32, comments=None, ndmin=2)

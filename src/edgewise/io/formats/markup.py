@@ -15,8 +15,9 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.formats.guards import check_cells, read_bytes
+from edgewise.io.formats.guards import check_cells, count_byte, read_bytes
 from edgewise.io.formats.records import column, grouped, spread
+from edgewise.io.lookup import starting
 
 MAX_DEPTH = 500
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -42,7 +43,7 @@ class Document:
         if cut is None or cut["tag"].str.contains(r"""^\S*:|=\s*'""").any():
             cut = _cut(_rewritten(data))
         assert cut is not None
-        closes, empty = cut["tag"].str.starts_with("/").to_numpy(), cut["tag"].str.ends_with("/").to_numpy()
+        closes, empty = starting(cut["tag"], "/").to_numpy(), cut["tag"].str.ends_with("/").to_numpy()
         depth = np.cumsum(1 - 2 * closes.view(np.int8) - empty, dtype=np.int32)
         if depth.max() > MAX_DEPTH:
             raise InputError(f"Its elements are nested more than {MAX_DEPTH} deep. Export it again.")
@@ -52,7 +53,7 @@ class Document:
 
     def all(self, name: str) -> np.ndarray:
         """The elements with this name."""
-        found = np.flatnonzero(self._tags.str.starts_with(name).to_numpy())
+        found = np.flatnonzero(starting(self._tags, name).to_numpy())
         tags = self._tags.gather(found)
         if (spaced := tags.str.starts_with(f"{name} ")).all():
             return found
@@ -188,8 +189,7 @@ def _rewritten(data: bytes) -> bytes:
 
 def _cut(body: bytes) -> pl.DataFrame | None:
     """Each tag and the text after it, from just past the first `<`. None if a `>` does not end a tag."""
-    characters = np.frombuffer(body, np.uint8)
-    if np.count_nonzero(characters == ord(">")) != np.count_nonzero(characters == ord("<")) + 1:
+    if count_byte(body, ">") != count_byte(body, "<") + 1:
         return None
     schema = dict.fromkeys(("tag", "text"), pl.String)
     return pl.read_csv(body, has_header=False, schema=schema, eol_char="<", separator=">", quote_char=None)

@@ -4,7 +4,6 @@ import gzip
 import json
 import re
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +38,9 @@ def read(path: Path, options: ReadOptions) -> Graph:
         nodes = [{**values, "id": id} for id, values in nodes.items()]
     if "node_ids" in content:  # a name for each position, as PyTorch Geometric Temporal has it
         nodes = [{"name": name} for name in sorted(content["node_ids"], key=content["node_ids"].get)]
-    if not _are_flat(nodes):
+    if (of_nodes := _if_flat(nodes)) is None:
         nodes = [_flat(node) if isinstance(node, dict) else {"id": node} for node in nodes]
-    of_nodes = by_name(nodes)
+        of_nodes = by_name(nodes)
     key = next((key for key in ("id", "key", "name", "label") if nodes and key in nodes[0]), None)
     ids = column("id", of_nodes.pop(key) if key else range(len(nodes)), as_ids=True)
     ends, of_edges = _edges(content.get("links", content.get("edges", [])), options)
@@ -60,7 +59,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
 
 def _edges(records: list[Any], options: ReadOptions) -> tuple[list[pl.Series], dict[str, list[Any]]]:
     """The two ends, and the other attributes."""
-    found = by_name(records) if _are_flat(records) else {}
+    found = _if_flat(records) or {}
     for pair in (options.src, options.dst), *ENDS:
         if all(name in found and None not in found[name] for name in pair):
             ends = [found.pop(name) for name in pair]
@@ -72,8 +71,10 @@ def _edges(records: list[Any], options: ReadOptions) -> tuple[list[pl.Series], d
     return [column("end", end, as_ids=True) for end in ends], others
 
 
-def _are_flat(records: list[Any]) -> bool:
-    return set(map(type, records)) <= {dict} and set(INNER).isdisjoint(chain.from_iterable(records))
+def _if_flat(records: list[Any]) -> dict[str, list[Any]] | None:
+    """The values of each attribute, if every record is a dictionary with none of them a level down."""
+    found = by_name(records) if set(map(type, records)) <= {dict} else None
+    return found if found is not None and found.keys().isdisjoint(INNER) else None
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

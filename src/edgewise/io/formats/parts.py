@@ -13,7 +13,8 @@ from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph, Split
-from edgewise.io.formats.guards import check_cells, count_lines, parsing, read_bytes
+from edgewise.graph.edge_table import run_starts
+from edgewise.io.formats.guards import check_cells, count_byte, parsing, read_bytes
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features, check_index, check_offsets, csr_tensor
 from edgewise.wording import count
@@ -69,6 +70,22 @@ def sparse_rows(parts: Iterable[Any], width: int) -> Tensor:
     )
 
 
+def indicators(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Tensor:
+    """A CSR tensor with a one at each of these places, however often it is named."""
+    bits = shape[1].bit_length()
+    keys = rows << bits | columns
+    if not (keys[1:] > keys[:-1]).all():
+        keys.sort()
+        keys = keys[run_starts(keys)]
+    starts = np.searchsorted(keys, np.arange(shape[0] + 1) << bits)
+    return csr_tensor(
+        torch.from_numpy(starts),
+        torch.from_numpy(keys & (2**bits - 1)),
+        torch.ones(len(keys), dtype=torch.float32),
+        shape,
+    )
+
+
 def numbers(path: Path, name: str, rows: int | None = None, decimals: Any = pl.Float64) -> pl.DataFrame:
     """A headerless file of comma-separated numbers, with its columns named as by `named_columns`."""
     with parsing(path, "a table of numbers"):
@@ -76,7 +93,7 @@ def numbers(path: Path, name: str, rows: int | None = None, decimals: Any = pl.F
         if data[-2:].isspace() or not data.endswith(b"\n"):
             data = data.rstrip() + b"\n"
         width = data.count(b",", 0, data.find(b"\n")) + 1
-        check_cells(count_lines(data), width, len(data) // 10)
+        check_cells(count_byte(data, "\n"), width, len(data) // 10)
         dtype = decimals if any(mark in data for mark in b".eEnN") else pl.Int64
         if b'"' in data:  # how pandas writes a blank in a single column
             data = data.replace(b'""', b"")

@@ -18,7 +18,7 @@ from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph, Split
 from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.formats.parts import positions, sparse_rows
-from edgewise.io.formats.pickles import array, unpickle
+from edgewise.io.formats.pickles import array, number_lists, unpickle
 from edgewise.settings import ReadOptions
 from edgewise.sparse.features import stack_rows, take_rows
 
@@ -28,16 +28,14 @@ VALIDATION_NODES = 500
 def read(path: Path, options: ReadOptions) -> Graph:
     """`path` is the set's `ind.NAME.graph`."""
 
-    def part(suffix: str, build: Callable[[Any], Any]) -> Any:
+    def part(suffix: str, build: Callable[[Any], Any], load: Callable[[bytes], Any] = unpickle) -> Any:
         file = path.with_suffix(suffix)
         with parsing(file, "a Planetoid pickle"):
-            return build(unpickle(file.read_bytes()))
+            return build(load(file.read_bytes()))
 
-    rows = part(".graph", lambda neighbors: _rows(neighbors, path.stat().st_size))
-    x, y = (
-        [part(name, _matrix) for name in (".allx", ".tx")],
-        [part(name, array) for name in (".ally", ".ty")],
-    )
+    rows = part(".graph", lambda neighbors: _rows(neighbors, path.stat().st_size), number_lists)
+    x = [part(name, _matrix) for name in (".allx", ".tx")]
+    y = [part(name, array) for name in (".ally", ".ty")]
     listed = np.array(path.with_suffix(".test.index").read_text().split(), np.int64)
     test = positions(listed, rows.n_nodes, "the test index")
     known, trained = len(y[0]), len(part(".y", array))
@@ -65,7 +63,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
 
 def _rows(neighbors: dict[int, list[int]], size: int) -> EdgeTable:
     """Each pair once: the lists give it from both ends, and some repeat it."""
-    counts = [len(others) for others in neighbors.values()]
+    counts = list(map(len, neighbors.values()))
     check_claim(sum(counts), "edges", size)
     src = np.repeat(np.fromiter(neighbors, np.int64), counts)
     dst = np.fromiter(chain.from_iterable(neighbors.values()), np.int64)

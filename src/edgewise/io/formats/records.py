@@ -1,9 +1,11 @@
 """A graph from lists of nodes and edges, whose attributes come as dictionaries or one value at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, repeat
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -95,8 +97,12 @@ def table(columns: Iterable[pl.Series], n: int) -> pl.DataFrame:
 
 def by_name(records: Sequence[dict[Any, Any]]) -> dict[Any, list[Any]]:
     """Each attribute's value in every record, or None."""
+    values = sum(map(len, records))
+    if records and values == len(records) * len(records[0]):
+        with suppress(KeyError):  # most often all have the same
+            return {name: list(map(itemgetter(name), records)) for name in records[0]}
     names = dict.fromkeys(chain.from_iterable(records))
-    check_cells(len(records), len(names), sum(map(len, records)))
+    check_cells(len(records), len(names), values)
     return {name: list(map(dict.get, records, repeat(name))) for name in names}
 
 

@@ -1,7 +1,6 @@
 """Edge and node tables to a `Graph`."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -12,7 +11,7 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
-from edgewise.graph.parts import by_parts, joined
+from edgewise.graph.parts import by_parts, joined, together
 from edgewise.io.tables import adjacency, ids, names, nodes
 from edgewise.io.tables.collection import collected, graph_column
 from edgewise.io.tables.edges import BLANK_KIND, ROLES, Attributes, named_kinds, numbered_kinds
@@ -216,8 +215,7 @@ def _coded(relation: Relation, listings: list[Listing]) -> list[End]:
         raise InputError(
             f"{table.place(blank[0])}: {relation.graph_id!r} is blank. Fill it in, or add --graph-id none."
         )
-    with ThreadPoolExecutor(2) as pool:
-        both = list(pool.map(ids.Coded.of, [table.cells[name] for name in relation.ends]))
+    both = together(ids.Coded.of, [table.cells[name] for name in relation.ends], table.cells.height)
     listed = {key for each in listings for key in each.side.keys.filter(each.side.keys.is_in(NO_ID))}
     both = [coded.without([mark for mark in NO_ID if mark not in listed]) for coded in both]
     _refuse_ditto(relation, *both)
@@ -252,7 +250,7 @@ def _rows(relations: list[Relation], coded: list[list[End]], every: Nodes) -> tu
     sources, targets, parts = [], [], []
     for relation, ends in zip(relations, coded, strict=True):
         table = relation.table
-        src, dst = (every.numbers(end) for end in ends)
+        src, dst = together(every.numbers, ends, table.cells.height)
         whole = (src >= 0) & (dst >= 0)
         if not whole.all():
             if len(dropped := table.rows.filter(~whole).drop_nulls()):

@@ -121,7 +121,7 @@ def _grids(pieces: Iterator[bytes], separator: str, width: int) -> Iterator[pl.D
     lines = size = widest = 0
     for piece in pieces:
         data = _single_spaces(piece) if separator == " " else piece
-        count = guards.count_lines(data)
+        count = guards.count_byte(data, "\n")
         grid = _grid(data, separator, width, lines, count)
         lines, size, widest = lines + count, size + len(data), max(widest, grid.width)
         check_cells(lines, widest, size)

@@ -15,11 +15,12 @@ from torch import Tensor
 from edgewise.errors import InputError
 from edgewise.graph.parts import by_parts
 from edgewise.io.formats.guards import check_claim, parsing
+from edgewise.io.formats.parts import indicators
 from edgewise.io.tables import arrays, delimited, ids, names
 from edgewise.io.tables.sources import load, located
 from edgewise.io.tables.table import Findings
 from edgewise.settings import ReadOptions
-from edgewise.sparse.checks import as_features, csr_tensor
+from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import stack_rows, take_rows
 from edgewise.wording import count
 
@@ -114,23 +115,21 @@ def _placed(x: Tensor, places: np.ndarray) -> Tensor:
 
 def _lists(lists: Any, title: str, options: ReadOptions, findings: Findings, size: int) -> Features:
     """Lists of feature ids, or of measurements if they are equally long and not all whole."""
-    keys = (
-        ids.keys(pl.Series([str(key) for key in lists], dtype=pl.String))
-        if isinstance(lists, Mapping)
-        else None
-    )
+    keys = ids.keys(pl.Series(list(map(str, lists)), dtype=pl.String)) if isinstance(lists, Mapping) else None
     rows = list(lists.values()) if isinstance(lists, Mapping) else lists
-    if not isinstance(rows, list) or not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+    if not isinstance(rows, list) or not all(
+        issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, rows))
+    ):
         raise InputError(f'{title} must give each node a list of feature ids, as in {{"alice": [3, 17]}}.')
     if keys is not None and (keys.has_nulls() or not keys.is_unique().all()):
         raise InputError(f"{title} has a blank or repeated node id.")
-    lengths = np.array([len(row) for row in rows], np.int64)
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     try:
         values = np.fromiter(chain.from_iterable(rows), np.float64, lengths.sum())
     except (TypeError, ValueError) as error:
         raise InputError(f"{title} must hold only numbers in its lists.") from error
     whole = bool(((values >= 0) & (values < 2**31) & (values == np.floor(values))).all())
-    if len(set(lengths)) == 1 and lengths[0] and options.feature_count is None:
+    if len(rows) and lengths.min() == lengths.max() > 0 and options.feature_count is None:
         matrix = values.reshape(len(rows), -1)
         if not whole or (np.diff(np.sort(matrix), axis=1) == 0).any(1).mean() > 0.5:
             return Features(title, torch.from_numpy(matrix), keys)
@@ -143,14 +142,11 @@ def _lists(lists: Any, title: str, options: ReadOptions, findings: Findings, siz
     findings.options["feature_count"] = width
     if beyond := int((values >= width).sum()):
         findings.notes.append(f"{title}: left out {count(beyond, 'feature id')} of {width:,} or more.")
-    entries = np.sort(
-        (np.repeat(np.arange(len(rows)), lengths) * width + values.astype(np.int64))[values < width]
+    kept = values < width
+    x = indicators(
+        np.repeat(np.arange(len(rows)), lengths)[kept], values[kept].astype(np.int64), (len(rows), width)
     )
-    row, column = np.divmod(entries[np.diff(entries, prepend=-1) > 0], max(width, 1))
-    starts = torch.from_numpy(np.searchsorted(row, np.arange(len(rows) + 1)))
-    return Features(
-        title, csr_tensor(starts, torch.from_numpy(column), torch.ones(len(row)), (len(rows), width)), keys
-    )
+    return Features(title, x, keys)
 
 
 def _table(source: Any, options: ReadOptions, findings: Findings) -> Features:

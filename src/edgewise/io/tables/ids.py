@@ -100,7 +100,11 @@ def in_order(ids: pl.Series) -> pl.Series:
 def as_given(ids: pl.Series, integers: bool) -> pl.Series:
     """Integers, if `integers` allows and they would be written back just as they came."""
     numbers = ids.cast(pl.Int64, strict=False)
-    return numbers if integers and numbers.cast(pl.String).equals(ids) else ids
+    return (
+        numbers
+        if integers and numbers.count() == ids.count() and numbers.cast(pl.String).equals(ids)
+        else ids
+    )
 
 
 def may_be_integers(table: Table, column: str) -> bool:
@@ -132,7 +136,9 @@ class Coded:
 
     def without(self, blanks: list[str]) -> Self:
         """With these keys taken for blanks."""
-        return type(self)(self.keys.set(self.keys.is_in(blanks), None), self.codes)._without_blanks()
+        if not (blank := self.keys.is_in(blanks)).any():
+            return self
+        return type(self)(self.keys.set(blank, None), self.codes)._without_blanks()
 
     def numbered(self, among: pl.Series, start: int = 0) -> np.ndarray:
         """Each row's position among these keys, counted from `start`."""

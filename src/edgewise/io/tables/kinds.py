@@ -3,20 +3,20 @@
 import polars as pl
 
 from edgewise.graph.parts import spans
+from edgewise.io.lookup import factorised
 from edgewise.io.tables import names, spilling
 
 TRUE, FALSE = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
 _ANSWERS = [(yes, no) for yes in TRUE for no in FALSE if yes[0] + no[0] in ("tf", "yn")]
+_WORD_BREAK = r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]"
 SAMPLE = 20_000
 _PARTS = ("train", "training", "val", "valid", "validation", "dev", "test", "testing", "holdout")
 
 
 def kind_of(column: pl.Series) -> str:
     """One of `COLUMN_KINDS`, or `id`, `split` or `empty` for a column that is no feature."""
-    dtype, values = (
-        column.dtype,
-        sample(spilling.by_parts(pl.Series.drop_nulls, column) if column.has_nulls() else column),
-    )
+    filled = spilling.by_parts(pl.Series.drop_nulls, column) if column.has_nulls() else column
+    dtype, values = column.dtype, sample(filled)
     if values.is_empty() or dtype in (pl.Object, pl.Binary, pl.Struct):
         return "empty"
     if dtype.is_nested():
@@ -30,10 +30,11 @@ def kind_of(column: pl.Series) -> str:
     if dtype.is_numeric() or dtype.is_temporal():
         return _kind_of_numbers(column, values)
     text = values.cast(pl.String)
-    if any(text.str.to_lowercase().is_in(pair).all() for pair in _ANSWERS):
+    spellings, counts = text.alias("value").value_counts()
+    distinct = len(spellings)
+    if distinct <= 50 and any({word.lower() for word in spellings} <= set(pair) for pair in _ANSWERS):
         return "boolean"
-    distinct = text.n_unique()
-    length = (text.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]").sum() + len(text)) / len(text)
+    length = 1 + (spellings.str.count_matches(_WORD_BREAK).cast(pl.Int64) * counts).sum() / len(text)
     if distinct == len(text) > 1 and (names.is_id(column.name) or (length < 1.5 and distinct >= 20)):
         return "id"
     varied = distinct > max(len(text) / 2, 20) or distinct > 1000
@@ -42,7 +43,8 @@ def kind_of(column: pl.Series) -> str:
 
 def sample(column: pl.Series, size: int = SAMPLE) -> pl.Series:
     """At most `size` cells, spread evenly."""
-    step = len(column) // size + 1
+    if (step := len(column) // size + 1) == 1:
+        return column
     if len(parts := spans(len(column))) == 1:
         return column.gather_every(step)
     # Polars may join a column's chunks to gather from it.
@@ -51,6 +53,8 @@ def sample(column: pl.Series, size: int = SAMPLE) -> pl.Series:
 
 def truth(column: pl.Series) -> pl.Series:
     """`yes`, `TRUE` and 1 as true, their opposites as false, and anything else as blank."""
+    if column.dtype == pl.Boolean:
+        return column
     meanings = dict.fromkeys((*TRUE, "1"), True) | dict.fromkeys((*FALSE, "0"), False)
     return labels(column).str.to_lowercase().replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
@@ -60,8 +64,12 @@ def labels(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     text = column.cast(pl.String)
-    if len(text) > SAMPLE and len(distinct := text.unique()) <= SAMPLE:
-        return text.replace_strict(distinct, labels(distinct), return_dtype=pl.String)
+    if column.dtype.is_integer():
+        return text
+    if len(text) > SAMPLE:
+        distinct, codes = factorised(text)
+        if len(distinct) <= SAMPLE:
+            return labels(distinct).gather(codes)
     text = text.str.strip_chars().str.normalize("NFC")
     return text.str.replace(r"^(-?\d+)\.0$", "${1}").replace("", None)
 
@@ -84,10 +92,11 @@ def _is_split(values: pl.Series) -> bool:
         named = bool(parts & {"split", "fold", "mask", "train"}) or {"is", "test"} <= parts
         if named and values.n_unique() <= 20:
             return True
-    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    known = [*_PARTS, "none", "unused"]
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum) or values[0].lower() not in known:
         return False
     spelled = values.cast(pl.String).str.to_lowercase()
-    return bool(spelled.is_in([*_PARTS, "none", "unused"]).all() and spelled.str.starts_with("train").any())
+    return bool(spelled.is_in(known).all() and spelled.str.starts_with("train").any())
 
 
 def _is_counter(column: pl.Series) -> bool:

@@ -8,6 +8,7 @@ from functools import lru_cache
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.io.lookup import starting
 from edgewise.io.tables import names, numbers
 from edgewise.io.tables.delimited import COMMENT
 from edgewise.io.tables.table import Table
@@ -66,9 +67,7 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
     if not table.cells.width:
         return table, []
     first = table.cells.to_series()
-    marked = (
-        first.str.starts_with("#") | first.str.starts_with("%") | first.str.starts_with("```")
-    ).fill_null(False)
+    marked = (starting(first, "#") | starting(first, "%") | starting(first, "```")).fill_null(False)
     if not marked.any():
         return table, []
     comments = marked.clone().scatter(marked.arg_true(), first.filter(marked).str.contains(COMMENT))

@@ -211,7 +211,10 @@ def check_known(table: Keyed, ends: pl.Series, source: str) -> int:
 
 
 def _nearly_distinct(column: pl.Series) -> bool:
-    head = ids.keys(column.head(2000))
+    head = column.head(2000)
+    if head.dtype == pl.String and head.n_unique() <= 0.9 * len(head):  # keys are no more varied than cells
+        return False
+    head = ids.keys(head)
     return head.n_unique() > 0.9 * len(head) and not head.str.contains(r"^-?\d*[.,]\d+$").any()
 
 

@@ -29,7 +29,8 @@ def plain_columns(text: pl.DataFrame) -> dict[str, pl.Series]:
             kept = [(column, cast) for column, cast in pairs if cast.count() == column.head(height).count()]
             cells = pl.DataFrame([column for column, _ in kept])
         found |= {cast.name: cast if dtype == pl.Int64 else cast.fill_nan(None) for _, cast in kept}
-    coded = text[list(found)].select(pl.all().str.contains(CODE).any())
+    suspect = pl.all().is_between(pl.lit("00"), pl.lit("0:")) | (pl.all().str.len_bytes() >= 19)
+    coded = text[list(found)].select(pl.all().filter(suspect).str.contains(CODE).any())
     return {name: values for name, values in found.items() if values.count() and not coded[name][0]}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.formats.guards import check_cells, count_lines
+from edgewise.io.formats.guards import check_cells, count_byte
 from edgewise.io.tables.table import check_width
 
 MAX_DEPTH = 16
@@ -45,7 +45,7 @@ def _flat_lines(data: bytes) -> pl.DataFrame | None:
     import pyarrow as pa
     from pyarrow.json import ParseOptions, read_json
 
-    lines, types = count_lines(data) + (not data.endswith(b"\n")), dict[str, set[type]]()
+    lines, types = count_byte(data, "\n") + (not data.endswith(b"\n")), dict[str, set[type]]()
     spelled = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
     try:
         for line in islice(io.BytesIO(data), 50):
