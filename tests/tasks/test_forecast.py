@@ -178,6 +178,12 @@ def test_refusals(river, options, message):
         ew.Forecaster(**options).fit(river, levels(100))
 
 
+def test_a_second_fit_may_have_another_layout(river):
+    model, wide = ew.Forecaster("linear"), levels(60)
+    first = model.fit(river, wide.unpivot(index="time", variable_name="id")).report.test
+    assert model.fit(river, wide).report.test == first
+
+
 def test_another_step_is_refused(fitted, river):
     with pytest.raises(InputError, match="step of 2:00:00, and the model was fitted on one of 1:00:00"):
         fitted.predict(river, levels().gather_every(2))

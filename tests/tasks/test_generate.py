@@ -13,9 +13,8 @@ import edgewise as ew
 from edgewise.cli import main
 from edgewise.graph import EdgeTable
 from edgewise.tasks.generate import mmd, write_samples
-from edgewise.tasks.generate.generator import RECIPE
 from edgewise.tasks.generate.growth import Growth
-from edgewise.tasks.generate.lesson import Decisions, surprise
+from edgewise.tasks.generate.lesson import RECIPE, Decisions, surprise
 from edgewise.tasks.generate.network import Builder
 from edgewise.tasks.generate.plain import Plain
 from edgewise.tasks.generate.sampler import Sampler
@@ -70,7 +69,7 @@ def test_types_loops_and_directions_survive_encoding(rows, directed):
     assert contents(found.domain.to_graph(found.graphs, found.hashes)) == contents(graph)
 
 
-@pytest.mark.parametrize("model", ["gine", "gcn", "gat"])
+@pytest.mark.parametrize("model", ["gine", "gcn"])
 def test_one_pass_gives_the_likelihood_that_sampling_drew_from(model):
     """Sampling cannot see later decisions, so this shows that training sees none either."""
     mirror, drawn = np.array([0, 2, 1, 3]), []

@@ -16,6 +16,7 @@ from edgewise.errors import InputError
 from edgewise.graph.geometry import within_groups
 from edgewise.sparse.dispatch import use_reference
 from edgewise.tasks.simulate import springs
+from edgewise.tasks.simulate.system import Springs
 
 RADIUS = 1.6
 QUICK = {"epochs": 1, "hidden": 8, "batch_size": 20, "steps": 3, "baselines": False}
@@ -134,6 +135,9 @@ def test_more_edges_than_memory_holds_are_refused(near, monkeypatch):
 
 def test_a_start_must_be_like_what_was_fitted(fitted):
     tracks, edges = springs(4, runs=1, steps=2)
+    unfitted = ew.Simulator()
+    learned = unfitted.read_to_fit(springs(4, runs=1, steps=20))
+    unfitted.check_start(learned, Springs(tracks, edges))
     for start, joins, message in [
         (tracks, None, "--edges"),
         (tracks.drop("mass"), edges, "column 'mass'"),
@@ -143,6 +147,8 @@ def test_a_start_must_be_like_what_was_fitted(fitted):
     ]:
         with pytest.raises(InputError, match=message):
             fitted.predict(start, joins)
+        with pytest.raises(InputError, match=message):
+            unfitted.check_start(learned, Springs(start, joins))
 
 
 def test_the_commands(tmp_path, monkeypatch, capsys):

@@ -13,7 +13,7 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io import formats, read
 from edgewise.io.formats.parts import node_ids
-from edgewise.io.series import SPELLING, as_numbers, numbered, without_ignored
+from edgewise.io.readings import SPELLING, as_numbers, numbered, without_ignored
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.sources import load
 from edgewise.io.tables.table import Findings, Table
@@ -27,21 +27,8 @@ _PARTICLES = (
     *("particle", "body", "atom", "agent", "track", "ball", "bead", "node", "object", "cell", "point"),
     *("", "name", "trajectory", "traj"),
 )
-_BESIDE_AN_AXIS = {
-    "pos",
-    "position",
-    "coord",
-    "coordinate",
-    "m",
-    "km",
-    "cm",
-    "mm",
-    "um",
-    "µm",
-    "nm",
-    "px",
-    "au",
-}
+_UNITS = "m", "km", "cm", "mm", "um", "µm", "nm", "px", "au"
+_BESIDE_AN_AXIS = {"pos", "position", "coord", "coordinate", *_UNITS}
 _FEWEST_MOVES = 20
 _NO_PAIRS = np.zeros((0, 2), np.int64)
 
@@ -163,11 +150,8 @@ def _particles(table: Table, id: str, run: str | None) -> tuple[pl.DataFrame, np
     runs, of_row = numbered(table, run) if run else (None, np.zeros(len(number)))
     pairs, particle = np.unique(of_row.astype(np.int64) * len(own) + number, return_inverse=True)
     of_run, number = np.divmod(pairs, len(own))
-    return (
-        pl.DataFrame([*([] if runs is None else [runs.gather(of_run)]), own.gather(number)]),
-        particle,
-        of_run,
-    )
+    of_runs = [] if runs is None else [runs.gather(of_run)]
+    return pl.DataFrame([*of_runs, own.gather(number)]), particle, of_run
 
 
 def _runs(

@@ -83,10 +83,8 @@ class Rule(nn.Module):
 
     def forward(self, batch: Batch, neighbors: Neighbors | None = None) -> Tensor:
         ahead = (batch.last + self.bias).flatten(0, 1)
-        for x, W in zip(
-            (batch.changes, batch.context), self.weight.tensor_split([self.lookback]), strict=True
-        ):
-            ahead.addmm_(x.flatten(0, 1), W)
+        ahead.addmm_(batch.changes.flatten(0, 1), self.weight[: self.lookback])
+        ahead.addmm_(batch.context.flatten(0, 1), self.weight[self.lookback :])
         return ahead.unflatten(0, batch.last.shape[:2])
 
     def fit(self, windows: Windows, origins: Tensor) -> "Rule":

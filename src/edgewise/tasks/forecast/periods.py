@@ -7,35 +7,40 @@ from edgewise.io.series import Series
 from edgewise.io.timeline import Timeline
 from edgewise.settings import Settings
 from edgewise.tasks.forecast.run import Origins
-from edgewise.tasks.forecast.windows import Windows
-from edgewise.tasks.splits import Shares, parse_shares
+from edgewise.tasks.forecast.season import find_season
+from edgewise.tasks.forecast.windows import Shape, Windows, cycles_of
+from edgewise.tasks.temporal.periods import familiar_start, shares_of
 from edgewise.wording import count
 
-SHARES = 0.7, 0.1, 0.2
-_FEWEST_WINDOWS, _RUN = 4, 4
-
-
-def shares_of(settings: Settings) -> Shares:
-    if settings.split in (None, "time"):
-        return SHARES
-    if settings.split == "random":
-        raise InputError("A random split would put the future into training. Give shares, such as 70/10/20.")
-    return parse_shares(str(settings.split), ["time"])
+_LOOKBACK, _FEWEST_WINDOWS = 12, 4
+_RUN = 4  # steps in a row, by which a series is known again
 
 
 def cuts(length: int, horizon: int, settings: Settings, title: str) -> tuple[int, int]:
     """The first step of validation and of the test. Each period that has a share holds a whole horizon."""
     _, validation, test = shares_of(settings)
     second = min(int(length * (1 - test) + 1e-6), length - horizon * (test > 0))
-    first = second - max(round(length * validation), horizon * (validation > 0))
+    first = second - max(round(length * validation), horizon)
     if first < horizon + _FEWEST_WINDOWS:
         raise InputError(
             f"{title} has {count(length, 'step')}, too few to learn, choose and score a forecast of "
             f"{horizon:,}. Give longer series, or a shorter --horizon."
         )
-    if not validation:
-        raise InputError("A forecaster is chosen on validation steps. Give them a share, as in 70/10/20.")
     return first, second
+
+
+def shape_of(series: Series, steps: int, settings: Settings) -> Shape:
+    """What a window holds, as given or as the first `steps` suggest."""
+    for name in "season", "lookback":
+        if (given := getattr(settings, name) or 0) >= steps:
+            raise InputError(
+                f"A {name} of {count(given, 'step')} is no shorter than the {steps:,} that "
+                f"{series.title} has for training. Give longer series, or a shorter --{name}."
+            )
+    horizon, season = settings.horizon or 1, settings.season or find_season(series.values[:, :steps])
+    season = None if season == 1 else season
+    lookback = settings.lookback or max(min(max(_LOOKBACK, horizon), steps // 4), 1)
+    return Shape(lookback, horizon, season, cycles_of(series.timeline, season, steps))
 
 
 def origins(windows: Windows, cuts: tuple[int, int], title: str) -> Origins:
@@ -64,8 +69,8 @@ def learned(series: Series, fitted: np.ndarray, fresh: Timeline, seen: np.ndarra
         return max(int(np.ceil((fresh.start - own.start) / own.step - 0.25)), 0)
     # Single steps recur by chance where readings are small counts, so a seen step also has a seen past.
     steps, before = (_runs(each) for each in (marks(series.values, fitted), seen))
-    lead = np.cumsum(np.where(np.isin(steps, before), 1, -1))
-    return int(lead.argmax()) + _RUN if len(lead) and lead.max() > 0 else 0
+    runs = familiar_start(np.isin(steps, before))
+    return runs and runs + _RUN - 1
 
 
 def _runs(marks: np.ndarray) -> np.ndarray:

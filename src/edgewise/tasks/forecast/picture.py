@@ -11,8 +11,8 @@ from torch import nn
 from edgewise.drawing.figures import canvas, check_picture, heading, in_whole_numbers, save
 from edgewise.drawing.style import BLUE, COLORS, RED, short
 from edgewise.io.series import Series
-from edgewise.tasks.forecast.errors import Errors
 from edgewise.tasks.forecast.run import Problem
+from edgewise.tasks.temporal.errors import Errors
 from edgewise.wording import count
 
 _SHOWN = 200  # steps

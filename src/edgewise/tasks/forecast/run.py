@@ -1,10 +1,12 @@
 """One run: the candidates learn from the past, the validation steps choose, and the last steps score."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
@@ -12,13 +14,16 @@ from torch.nn.functional import mse_loss
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
 from edgewise.tasks.circumstances import clock
-from edgewise.tasks.forecast.errors import Errors, Forecast
 from edgewise.tasks.forecast.network import LINEAR, RECIPES, TCN, Neighbors, Network, Rule, spaced
-from edgewise.tasks.forecast.paced import trained
 from edgewise.tasks.forecast.windows import Batch, Windows
 from edgewise.tasks.loop import Check, Randomness, Training
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.run import NO_GRAPH
+from edgewise.tasks.temporal.errors import Errors
+from edgewise.tasks.temporal.paced import trained
+
+Forecast = Callable[[Tensor], Tensor]
+"""From origins to scaled forecasts."""
 
 # Rows are nodes × windows. Past these numbers an epoch, and the check after it, take a sample.
 _BATCH_ROWS, _EPOCH_ROWS, _CHECK_ROWS = 3400, 400_000, 100_000
@@ -44,7 +49,7 @@ class Problem:
         return lambda origins: model(self.windows.batch(origins), self.neighbors)
 
     def errors(self, model: nn.Module, origins: Tensor) -> Errors:
-        return Errors.of(self.forecast(model), self.windows, origins)
+        return _errors(self.forecast(model), self.windows, origins)
 
     def baselines(self, blind: nn.Module | None) -> dict[str, Errors]:
         """The test errors of the forecasts that read no edge."""
@@ -55,7 +60,7 @@ class Problem:
         forecasts["average"] = lambda origins: torch.zeros_like(windows.truth(origins))
         forecasts[LINEAR] = self.forecast(self.rule)
         forecasts |= {} if blind is None else {NO_GRAPH: self.forecast(blind)}
-        return {name: Errors.of(each, windows, self.origins.test) for name, each in forecasts.items()}
+        return {name: _errors(each, windows, self.origins.test) for name, each in forecasts.items()}
 
     def training(self, settings: Settings, blind: bool = False) -> Training:
         randomness, directions = Randomness(settings.seed, settings.device), len(self.neighbors.edges)
@@ -68,6 +73,18 @@ class Problem:
         batches = min(lesson.per_epoch, len(self.origins.train)) / lesson.batch_size
         epochs = min(max(round(_UPDATES / batches), _EPOCHS[0]), _EPOCHS[1])
         return Training(net, lesson, settings.filled({"epochs": epochs}), randomness)
+
+
+@torch.no_grad()
+def _errors(forecast: Forecast, windows: Windows, origins: Tensor) -> Errors:
+    horizon, unit = windows.shape.horizon, windows.scales.spread.max()
+    parts = [np.zeros((3, 0, horizon))]
+    for part in windows.in_parts(origins):
+        truth = windows.truth(part)
+        known = ~truth.isnan()
+        error = ((forecast(part) - truth) * windows.spread[:, None, None]).where(known, 0)
+        parts.append(torch.stack([known.sum(0), error.square().sum(0), error.abs().sum(0)]).cpu().numpy())
+    return Errors(np.concatenate(parts, 1) * np.array([1, unit**2, unit])[:, None, None], horizon)
 
 
 class Lesson:
@@ -118,11 +135,11 @@ class Fitted:
 def fit_one(problem: Problem, settings: Settings, blind: bool, seconds: float, progress: Progress) -> Fitted:
     if settings.model == LINEAR:
         return Fitted(problem.rule, settings, problem.errors(problem.rule, problem.origins.validation))
-    training = trained(
-        lambda each: problem.training(each, blind),
+    name, settings = (
+        settings.model + " without the graph" * blind,
         settings.filled(RECIPES.get(settings.model, TCN)),
-        *(seconds, progress, settings.model + " without the graph" * blind),
     )
+    training = trained(partial(problem.training, blind=blind), settings, seconds, progress, name)
     errors = problem.errors(training.net, problem.origins.validation)
     return Fitted(training.net, training.settings, errors, training.best_epoch, training.curves())
 

@@ -1,5 +1,4 @@
 import copy
-import math
 import os
 from dataclasses import asdict
 from numbers import Integral
@@ -14,30 +13,23 @@ from edgewise.graph import Graph
 from edgewise.io.tables.roles import READING
 from edgewise.progress import Progress, showing, silent, within
 from edgewise.settings import Settings
-from edgewise.tasks import model_file, splits
+from edgewise.tasks import model_file
 from edgewise.tasks.estimator import Estimator
-from edgewise.tasks.generate.domain import Collection, Columns, Domain, Draw, Exam, Marks, affordable
-from edgewise.tasks.generate.lesson import Imitation, epoch_size
+from edgewise.tasks.generate.collection import checked, domain_for, domain_of, split
+from edgewise.tasks.generate.domain import Collection, Columns, Draw, Exam, Marks, affordable
+from edgewise.tasks.generate.lesson import Imitation, completed
 from edgewise.tasks.generate.network import Builder
-from edgewise.tasks.generate.plain import Plain
 from edgewise.tasks.generate.report import SampleReport
 from edgewise.tasks.generate.sampler import sample
-from edgewise.tasks.generate.typed import MOST_NODES, Array, TypedGraphs
-from edgewise.tasks.graphs.molecules import scaffold_ranks
+from edgewise.tasks.generate.typed import Array, TypedGraphs
 from edgewise.tasks.loop import Randomness, Training
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.report import Report
 from edgewise.tasks.task import CUSTOM
 
-RECIPE = {
-    **{"hidden": 64, "layers": 4, "norm": "layer", "residual": "identity", "encoder": 1, "dropout": 0.0},
-    **{"optimizer": "adamw", "lr": 8e-3, "weight_decay": 0.05, "schedule": "cosine"},
-}
 # The layers whose output at a node depends only on the nodes that can reach it.
 MODELS = ("gine", "gin", "sage", "gcn", "gat", "gatv2", "transformer", "mlp")
-FEWEST_GRAPHS, MOST_SAMPLES = 10, 100_000
-_SHARES = 0.7, 0.1, 0.2
-_BATCH_PAIRS, _STEPS, _PAIRS, _EPOCHS = 25_000, 2500, 30_000_000, 300  # what a default fit keeps within
+MOST_SAMPLES = 100_000
 _COMPARED, _REDRAWS = 1000, 20
 
 
@@ -88,10 +80,9 @@ class GraphGenerator(Estimator):
 
         self.report  # noqa: B018, which refuses a model that is not fitted
         samples = self.sample(affordable(self._outlines, 200)) if samples is None else samples
-        found = _domain_of(_checked(samples)).read(samples, None, None)
-        some = found.graphs.take(
-            np.arange(affordable(found.graphs.outlines, min(len(found.graphs), _COMPARED)))
-        )
+        found = domain_of(checked(samples)).read(samples, None, None)
+        shown = affordable(found.graphs.outlines, min(len(found.graphs), _COMPARED))
+        some = found.graphs.take(np.arange(shown))
         draw(samples, some, found.domain.traits(some), self._training, path)
 
     def predict(self, graph: Any) -> pl.DataFrame:
@@ -103,25 +94,29 @@ class GraphGenerator(Estimator):
         """New samples against those of these graphs that the model did not learn from."""
         self.report  # noqa: B018
         graph, random = self.read(graph), np.random.default_rng(self.settings.seed)
-        if (given := _domain_of(graph).noun) != self.domain.noun:
+        if (given := domain_of(graph).noun) != self.domain.noun:
             raise InputError(f"This model makes {self.domain.noun}s, and {graph.name} holds {given}s.")
-        found = self.domain.read_alike(_checked(graph))
+        found = self.domain.read_alike(checked(graph))
         if not len(new := np.flatnonzero(~np.isin(found.hashes, self._learned))):
             raise InputError(f"The model learned from every {given} of {graph.name}. Give it others.")
         marks = self.domain.mark(self._exam(found, new, random, silent))
         about = f"{graph.name}: {len(new):,} of its {len(found.graphs):,} {given}s are new to the model"
         return self._reported(marks, about=about, rows={"test": len(new)})
 
+    @property
+    def _model(self) -> str:
+        return "gine" if self.settings.model == "auto" else self.settings.model
+
     def _read_options(self) -> dict[str, Any]:
         return self._reading | {"skip_absent": True}
 
     def _fit(self, graph: Graph, progress: Progress) -> Report:
         progress("reading the graphs", 0)
-        found = _domain_of(_checked(graph)).read(graph, self.node_type, self.edge_type)
+        found = domain_of(checked(graph)).read(graph, self.node_type, self.edge_type)
         random = np.random.default_rng(self.settings.seed)
         self._reading = {name: value for name, value in graph.reading.items() if name in READING}
         self._reading |= {"directed": True} if graph.directed else {}
-        graphs, self.domain, parts = found.graphs, found.domain, self._split(graph, found)
+        graphs, self.domain, parts = found.graphs, found.domain, split(graph, found.rows, self.settings)
         train, validation = graphs.take(parts[0]), graphs.take(parts[1])
         if not train.kinds.nnz:
             raise InputError(
@@ -131,7 +126,8 @@ class GraphGenerator(Estimator):
         self._learned = np.unique(found.hashes[np.concatenate(parts[:2])])
         self._training = self.domain.traits(_some(train, np.arange(len(train)), random))
 
-        settings, randomness = self._completed(train), Randomness(self.settings.seed, self.settings.device)
+        settings = completed(self.settings.replace(model=self._model), train)
+        randomness = Randomness(settings.seed, settings.device)
         with randomness():
             self.net = self._network(settings, int(max(train.degrees.max(), validation.degrees.max())))
             lesson = Imitation(self.net, train, validation, settings.batch_size or 1)
@@ -153,37 +149,9 @@ class GraphGenerator(Estimator):
             history=training.curves(),
         )
 
-    def _split(self, graph: Graph, found: Collection) -> list[Array]:
-        """The positions among the usable graphs of those to learn from, to choose with and to hold out."""
-        if len(found.rows) < FEWEST_GRAPHS:
-            raise InputError(
-                f"{graph.name} has {len(found.rows)} usable graphs, and `generate` needs {FEWEST_GRAPHS}."
-            )
-        usable, orderings = (
-            np.isin(np.arange(graph.n_graphs), found.rows),
-            {"scaffold": lambda: scaffold_ranks(graph)},
-        )
-        plan = splits.plan(
-            self.settings, graph.table("graph"), usable, None, _SHARES, graph.splits, orderings
-        )
-        if not len((split := plan.runs[0][0]).test):
-            raise InputError(
-                "Samples are scored against held-out graphs. Give a --split that has a test part."
-            )
-        return [np.searchsorted(found.rows, part) for part in split]
-
-    def _completed(self, train: TypedGraphs) -> Settings:
-        """Batches and epochs shrink as graphs grow, so that a default fit takes about as long on any."""
-        settings = self.settings.replace(model="gine") if self.settings.model == "auto" else self.settings
-        pairs, drawn = np.mean(train.sizes**2) / 2, epoch_size(train)
-        size = settings.batch_size or int(np.clip(min(_BATCH_PAIRS / pairs, drawn / 4), 1, 32))
-        epochs = min(_STEPS / math.ceil(drawn / size), _PAIRS / (pairs * drawn), _EPOCHS)
-        return settings.filled(RECIPE | {"batch_size": size, "epochs": math.ceil(epochs)})
-
     def _network(self, settings: Settings, most_edges: int) -> Builder:
-        return Builder(settings, self.layer, self.domain.n_types, self.domain.mirror, most_edges).to(
-            settings.device
-        )
+        net = Builder(settings, self.layer, self.domain.n_types, self.domain.mirror, most_edges)
+        return net.to(settings.device)
 
     def _exam(
         self, found: Collection, held_out: Array, random: np.random.Generator, progress: Progress
@@ -193,8 +161,7 @@ class GraphGenerator(Estimator):
         return Exam(draw, random, *learned, found.domain.traits(some), some.sizes, self.settings.baselines)
 
     def _reported(self, marks: Marks, validation: dict[str, float] | None = None, **rest: Any) -> Report:
-        model = "gine" if self.settings.model == "auto" else self.settings.model
-        return SampleReport(self.task, model, validation=validation or {}, **marks._asdict(), **rest)
+        return SampleReport(self.task, self._model, validation=validation or {}, **marks._asdict(), **rest)
 
     def _valid(self, count: int, seed: int | None, progress: Progress) -> TypedGraphs:
         self.report  # noqa: B018
@@ -216,15 +183,15 @@ class GraphGenerator(Estimator):
             "domain": asdict(self.domain),
             "most_edges": self.net.most_edges,
             "reading": self._reading,
+            "columns": [self.node_type, self.edge_type],
+            "traits": list(self._training),
         }
-        description |= {"columns": [self.node_type, self.edge_type], "traits": list(self._training)}
         arrays = {"outlines": self._outlines, "known": self._known, "learned": self._learned} | self._training
-        return description, model_file.flattened({"net": self.net}) | {
-            k: torch.tensor(v) for k, v in arrays.items()
-        }
+        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        return description, model_file.flattened({"net": self.net}) | tensors
 
     def _restore(self, description: dict[str, Any], tensors: model_file.Tensors) -> None:
-        self.domain = _domain(description["noun"] == "molecule")(**description["domain"])
+        self.domain = domain_for(description["noun"] == "molecule")(**description["domain"])
         self._report, self._reading = SampleReport(**asdict(self.report)), description["reading"]
         self.node_type, self.edge_type = description["columns"]
         self._outlines, self._known, self._learned = (
@@ -239,32 +206,6 @@ class GraphGenerator(Estimator):
 def check_count(count: int) -> None:
     if not isinstance(count, Integral) or not 1 <= count <= MOST_SAMPLES:
         raise InputError(f"count must be a whole number from 1 to {MOST_SAMPLES:,}, not {count!r}.")
-
-
-def _checked(graph: Graph) -> Graph:
-    if graph.offsets is None:
-        raise InputError(
-            f"{graph.name} is one graph, and `generate` learns from many. Name the column that tells "
-            "them apart with --graph-id, or that of the molecules with --smiles."
-        )
-    if (sizes := np.diff(graph.offsets)).max() > MOST_NODES or not sizes.any():
-        raise InputError(
-            f"Graph {sizes.argmax() + 1:,} of {graph.name} has {sizes.max():,} nodes, and `generate` "
-            f"takes from 1 to {MOST_NODES:,}. Leave such graphs out."
-        )
-    return graph
-
-
-def _domain_of(graph: Graph) -> type[Domain]:
-    return _domain("smiles" in graph.reading)
-
-
-def _domain(molecules: bool) -> type[Domain]:
-    if not molecules:
-        return Plain
-    from edgewise.tasks.generate.molecules import Molecules  # which needs the `chem` extra
-
-    return Molecules
 
 
 def _drawing(net: Builder, random: np.random.Generator, progress: Progress) -> Draw:

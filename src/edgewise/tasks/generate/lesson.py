@@ -1,5 +1,6 @@
 """Learning to repeat the decisions that build known graphs, all steps of a batch at once."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,12 +9,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.tasks.generate.growth import Growth
 from edgewise.tasks.generate.network import Builder
 from edgewise.tasks.generate.typed import Array, TypedGraphs, runs
 from edgewise.tasks.loop import Check
 
+RECIPE = {
+    **{"hidden": 64, "layers": 4, "norm": "layer", "residual": "identity", "encoder": 1, "dropout": 0.0},
+    **{"optimizer": "adamw", "lr": 8e-3, "weight_decay": 0.05, "schedule": "cosine"},
+}
+_BATCH_PAIRS, _STEPS, _PAIRS, _EPOCHS = 25_000, 2500, 30_000_000, 300  # what a default fit keeps within
 _EPOCH = 2048, 2**20  # the most graphs, and pairs of nodes, that an epoch draws
 _CHECK = 256, 2**18
 
@@ -80,7 +87,7 @@ class Imitation:
 
     def __init__(self, net: Builder, train: TypedGraphs, validation: TypedGraphs, batch_size: int) -> None:
         self.net, self.train, self.batch_size = net, train, batch_size
-        random = numbers()
+        random = _numbers()
         some = validation.take(np.resize(random.permutation(len(validation)), _share(validation, _CHECK, 8)))
         self.validation = list(self._batches(some, random, 8 * batch_size))
 
@@ -99,8 +106,8 @@ class Imitation:
         return Check(-loss, loss)
 
     def epoch(self) -> Iterator[Decisions]:
-        random = numbers()
-        drawn = self.train.take(random.permutation(len(self.train))[: epoch_size(self.train)])
+        random = _numbers()
+        drawn = self.train.take(random.permutation(len(self.train))[: _epoch_size(self.train)])
         return self._batches(drawn, random, self.batch_size)
 
     def _batches(self, graphs: TypedGraphs, random: np.random.Generator, size: int) -> Iterator[Decisions]:
@@ -111,11 +118,19 @@ class Imitation:
                 yield made.part(some.offsets[first], some.offsets[min(first + size, len(some))])
 
 
-def epoch_size(graphs: TypedGraphs) -> int:
+def completed(settings: Settings, train: TypedGraphs) -> Settings:
+    """Batches and epochs shrink as graphs grow, so that a default fit takes about as long on any."""
+    pairs, drawn = np.mean(train.sizes**2) / 2, _epoch_size(train)
+    size = settings.batch_size or int(np.clip(min(_BATCH_PAIRS / pairs, drawn / 4), 1, 32))
+    epochs = min(_STEPS / math.ceil(drawn / size), _PAIRS / (pairs * drawn), _EPOCHS)
+    return settings.filled(RECIPE | {"batch_size": size, "epochs": math.ceil(epochs)})
+
+
+def _epoch_size(graphs: TypedGraphs) -> int:
     return _share(graphs, _EPOCH, 1)
 
 
-def numbers() -> np.random.Generator:
+def _numbers() -> np.random.Generator:
     """NumPy's random numbers, drawn from torch's, which are the ones that a checkpoint keeps."""
     return np.random.default_rng(int(torch.randint(2**62, ())))
 

@@ -79,10 +79,8 @@ class Molecules(Domain):
                 f"There are {len(types)} pairs of element and charge, and the limit is {MOST_TYPES}."
             )
         kinds, of_bond = np.unique(table[:, 2:], axis=0, return_inverse=True)
-        most, used = (
-            np.zeros(len(types), int),
-            np.bincount(table[:, :2].ravel(), table[:, 2].repeat(2), len(atoms)),
-        )
+        most = np.zeros(len(types), int)
+        used = np.bincount(table[:, :2].ravel(), table[:, 2].repeat(2), len(atoms))
         np.maximum.at(most, of_atom.ravel(), used.astype(int))
         domain = cls(np.column_stack([types, most]).tolist(), kinds.tolist())
         joined = table[:, 0], table[:, 1], of_bond.ravel() + 1
@@ -173,11 +171,8 @@ class Molecules(Domain):
             for a, b, each in np.column_stack([i[own] - first, j[own] - first, kind[own]]).tolist():
                 molecule.AddBond(a, b, _BONDS[self.bonds[each - 1][0]])
             few_rings = own.stop - own.start - molecule.GetNumAtoms() < chemistry.MAX_RINGS
-            yield (
-                molecule
-                if few_rings and not Chem.SanitizeMol(molecule, _AS_IT_IS, catchErrors=True)
-                else None
-            )
+            valid = few_rings and not Chem.SanitizeMol(molecule, _AS_IT_IS, catchErrors=True)
+            yield molecule if valid else None
 
 
 # RDKit's clean-up steps would repair some valences, which is not for a measure of validity to do.

@@ -82,10 +82,8 @@ class Builder(nn.Module):
         Each is its own weight plus a smooth curve, which carries what is learned of one degree to the next.
         """
         u = self.sized(u, onto=self.typed(one_hot(types, self.n_types).float())).relu()
-        (least, most, mean), k = (
-            self.tensor(prospects).T[..., None],
-            self.tensor(np.arange(self.most_edges + 1)),
-        )
+        least, most, mean = self.tensor(prospects).T[..., None]
+        k = torch.arange(self.most_edges + 1, device=self.device)
         z, more = (k - mean) / (mean + 1).sqrt(), (k - least).clamp(0)
         shapes = torch.stack([z.asinh(), (4 + z**2).sqrt(), more.log1p(), more.sqrt()], 2)
         logits = self.heads[2](u) + (shapes * self.curve(u)[:, None]).sum(2)

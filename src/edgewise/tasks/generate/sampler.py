@@ -36,8 +36,8 @@ def sample(
     sizes = outlines[order, 0]
     starts = sizes.cumsum() - sizes
     for run in runs(sizes):
+        stretch = within(progress, run.start / len(sizes), run.stop / len(sizes))
         with torch.no_grad():
-            stretch = within(progress, run.start / len(sizes), run.stop / len(sizes))
             types, b, i, j, kind = (
                 Sampler(net.eval(), outlines[order[run]], random, valence).run(stretch).grown()
             )

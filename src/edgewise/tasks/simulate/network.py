@@ -47,11 +47,12 @@ class Sizes:
         lengths = np.linalg.norm(x[src] - x[dst], axis=1) if len(src) else np.ones(1)
         speed, distance = _size(v, 1.0), float(lengths.mean()) or 1.0
         acceleration = _size(a, 1e-6 * speed)
-        return cls(
-            *(speed, acceleration, float(np.abs(a).max(initial=acceleration)), _size(v[src] - v[dst], speed)),
-            *(distance, max(float(lengths.std()), 1e-6 * distance)),
-            *(tuple(x.min(0).tolist()), tuple(x.max(0).tolist())),
+        largest, closing = float(np.abs(a).max(initial=acceleration)), _size(v[src] - v[dst], speed)
+        scatter, (low, high) = (
+            max(float(lengths.std()), 1e-6 * distance),
+            (x.min(0).tolist(), x.max(0).tolist()),
         )
+        return cls(speed, acceleration, largest, closing, distance, scatter, tuple(low), tuple(high))
 
 
 class Dynamics(nn.Module):
@@ -116,10 +117,8 @@ class Dynamics(nn.Module):
         fixed = None if self.radius or not len(self.blocks) else scene.edges(None)
         track, limit = np.empty((len(scene.past), steps, scene.past.shape[2])), _LIMIT * self.sizes.largest
         for step in range(steps):
-            a = (self(scene, fixed).nan_to_num().cpu().double().numpy() * self.sizes.acceleration).clip(
-                -limit, limit
-            )
-            track[:, step] = 2 * scene.past[:, -1] - scene.past[:, -2] + a
+            a = self(scene, fixed).nan_to_num().cpu().double().numpy() * self.sizes.acceleration
+            track[:, step] = 2 * scene.past[:, -1] - scene.past[:, -2] + a.clip(-limit, limit)
             scene = scene.moved(track[:, step])
             told(step + 1)
         return track

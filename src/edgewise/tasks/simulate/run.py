@@ -1,4 +1,4 @@
-"""Training on single steps, and scoring on rollouts."""
+"""One run: the candidates learn single steps, and the validation rollouts choose among them."""
 
 import math
 from collections.abc import Iterator
@@ -14,42 +14,17 @@ from torch.nn.functional import smooth_l1_loss
 from edgewise.progress import Progress, within
 from edgewise.settings import Settings
 from edgewise.tasks.circumstances import clock
-from edgewise.tasks.forecast.errors import Errors
-from edgewise.tasks.forecast.paced import trained
 from edgewise.tasks.loop import Check, Randomness, Training
-from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.simulate import spans
+from edgewise.tasks.simulate.exam import Exam
 from edgewise.tasks.simulate.network import Dynamics, Sizes
 from edgewise.tasks.simulate.scenes import Moment, Scene, World
+from edgewise.tasks.temporal.paced import trained
 
-MODEL, CONSTANT = "graphnet", "constant velocity"
+MODEL = "graphnet"
 RECIPE: dict[str, Any] = {"hidden": 48, "layers": 1, "optimizer": "adamw", "lr": 0.006, "weight_decay": 0.01}
 RECIPE |= {"schedule": "cosine", "epochs": 20}
 _BATCHES, _BATCH_PARTICLES, _EPOCH_PARTICLES = 100, 200, 200_000  # past these, an epoch takes a sample
-
-
-@dataclass(frozen=True)
-class Exam:
-    """Starts, and where the particles truly went."""
-
-    scene: Scene
-    truth: np.ndarray
-
-    def errors(self, track: np.ndarray) -> Errors:
-        """Of the distance from the true position."""
-        distance, groups = np.linalg.norm(track - self.truth, axis=2), self.scene.groups
-        known, distance = ~np.isnan(distance), np.nan_to_num(distance)
-        starts = np.flatnonzero(np.diff(groups, prepend=-1))
-        return Errors(np.add.reduceat(np.stack([known, distance**2, distance]), starts, 1))
-
-    def of(self, net: Dynamics) -> Errors:
-        return self.errors(net.roll_out(self.scene, self.truth.shape[1]))
-
-    def baselines(self, blind: Dynamics | None) -> dict[str, Errors]:
-        before, last = self.scene.past[:, -2:-1], self.scene.past[:, -1:]
-        ahead = np.arange(1, self.truth.shape[1] + 1)[:, None]
-        plain = {CONSTANT: self.errors(last + ahead * (last - before)), "standing still": self.errors(last)}
-        return plain | ({} if blind is None else {NO_GRAPH: self.of(blind)})
 
 
 @dataclass(frozen=True)
@@ -61,29 +36,25 @@ class Problem:
 
     def training(self, settings: Settings, blind: bool) -> Training:
         randomness = Randomness(settings.seed, settings.device)
+        widths = self.world.features.shape[1], self.world.links.shape[1]
         with randomness():
-            net = network(
-                settings, self.sizes, (self.world.features.shape[1], self.world.links.shape[1]), blind
-            )
+            net = network(settings, self.sizes, widths, blind)
         return Training(net, _Lesson(self, net, settings), settings, randomness)
 
 
 def network(settings: Settings, sizes: Sizes, widths: tuple[int, int], blind: bool) -> Dynamics:
     assert settings.lookback and settings.hidden and settings.layers
     layers = 0 if blind else settings.layers
-    return Dynamics(sizes, widths, settings.lookback, settings.hidden, layers, settings.radius).to(
-        settings.device
-    )
+    net = Dynamics(sizes, widths, settings.lookback, settings.hidden, layers, settings.radius)
+    return net.to(settings.device)
 
 
 class _Lesson:
     def __init__(self, problem: Problem, net: Dynamics, settings: Settings) -> None:
         self.problem, self.net, self.noise = problem, net, settings.noise or 0.0
         size = spans.size(problem.world.data, problem.train)
-        self.batches, usual = (
-            min(max(_EPOCH_PARTICLES // size, 10), _BATCHES),
-            max(_BATCH_PARTICLES // size, 1),
-        )
+        self.batches = min(max(_EPOCH_PARTICLES // size, 10), _BATCHES)
+        usual = max(_BATCH_PARTICLES // size, 1)
         self.batch_size = settings.batch_size or min(usual, max(len(problem.train) // _BATCHES, 1))
 
     def losses(self) -> Iterator[Tensor]:
@@ -107,17 +78,13 @@ class _Lesson:
 
 def contest(problem: Problem, settings: Settings, progress: Progress) -> tuple[Any, Any]:
     """The training with the best validation rollouts, and that of the field alone if it is wanted."""
-    depths = (
-        [1, 2][: settings.trials] if settings.model == "auto" and not settings.layers else [settings.layers]
-    )
+    searches = settings.model == "auto" and not settings.layers
+    depths = [1, 2][: settings.trials] if searches else [settings.layers]
     jobs = [(settings.replace(model=MODEL, layers=depth).filled(RECIPE), False) for depth in depths]
     jobs += [(jobs[0][0], True)] * settings.baselines
     costs = np.array([0.5 if blind else each.layers for each, blind in jobs], float)
-    deadline, done, trainings = (
-        clock() + (settings.budget or math.inf),
-        np.cumsum([0, *costs]) / costs.sum(),
-        [],
-    )
+    deadline, trainings = clock() + (settings.budget or math.inf), []
+    done = np.cumsum([0, *costs]) / costs.sum()
     for k, (each, blind) in enumerate(jobs):
         seconds = (deadline - clock()) * costs[k] / costs[k:].sum()
         name = "without the graph" if blind else f"{MODEL} of depth {each.layers}"

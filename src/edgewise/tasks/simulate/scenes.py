@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ Moment = tuple[int, int]
 """A run, and the first of its steps that is still to come."""
 
 _MOST_CATEGORIES = 32
+_NEIGHBORS = 10  # that most particles have within the usual radius
 
 
 @dataclass(frozen=True)
@@ -117,15 +118,22 @@ class World(NamedTuple):
         return scene, future
 
 
+def usual_radius(sample: Scene) -> float:
+    """One that gives most particles several neighbours. Where there are only a few, it joins them all."""
+    groups = np.split(sample.past[:, -1], np.flatnonzero(np.diff(sample.groups)) + 1)
+    few, reach = max(map(len, groups)) <= _NEIGHBORS + 1, [np.zeros(1)]
+    for points in (each for each in groups[:: len(groups) // 30 + 1] if len(each) > 1):
+        lengths: Any = geometry.nearest(points, _NEIGHBORS).features
+        reach.append(lengths.reshape(len(points), -1).max(1))
+    every = np.concatenate(reach)
+    return float(f"{3 * every.max() if few else np.median(every):.3g}") or 1.0
+
+
 def _encoders(table: pl.DataFrame | None, rows: np.ndarray) -> tuple[Encoder, ...]:
-    columns = [
-        column
-        for column in (table[rows] if table is not None and table.width else ())
-        if column.n_unique() > 1
+    varying = [
+        each for each in (table[rows] if table is not None and table.width else ()) if each.n_unique() > 1
     ]
-    kinds = [
-        (column, kind) for column in columns if (kind := kind_of(column)) in ("number", "boolean", "category")
-    ]
+    kinds = [(each, kind) for each in varying if (kind := kind_of(each)) in ("number", "boolean", "category")]
     fitted = (fit_column(column, kind, "standard", _MOST_CATEGORIES) for column, kind in kinds)
     return tuple(encoder for encoder in fitted if encoder.width)
 

@@ -33,11 +33,8 @@ def springs(
         raise InputError(
             f"The spring system takes at least 2 particles and 2 steps, and {MOST_ROWS:,} rows at most."
         )
-    random, side, spacing = (
-        np.random.default_rng(seed),
-        int(np.ceil(particles**0.5)),
-        REST * (radius or 1 / REST),
-    )
+    random, side = np.random.default_rng(seed), int(np.ceil(particles**0.5))
+    spacing = REST * (radius or 1 / REST)
     run, particle = np.divmod(np.arange(runs * particles), particles)
     row, column = np.divmod(particle, side)
     x = np.column_stack([column + row % 2 / 2, row * 0.75**0.5])

@@ -15,11 +15,8 @@ def practice(whole: State, count: int, random: np.random.Generator) -> State:
     """A third each of pieces, Barabási-Albert and Erdős-Rényi graphs, with weights drawn from `whole`."""
     import networkx as nx
 
-    edges, graphs, of_nodes = whole.edges, [], []
-    matrix, weights = (
-        as_matrix(edges),
-        None if edges.weight is None or not len(edges) else edges.weight.numpy(),
-    )
+    edges, matrix, graphs, of_nodes = whole.edges, as_matrix(whole.edges), [], []
+    weights = None if edges.weight is None or not len(edges) else edges.weight.numpy()
     for k in range(count):
         n = int(random.integers(*SIZES, endpoint=True))
         if k % 3 == 0 and len(edges):

@@ -10,9 +10,8 @@ from torch import Tensor
 
 from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
-from edgewise.io.tables import names
-from edgewise.tasks.graphs.predictor import graph_ids
-from edgewise.tasks.learned import node_ids, whereabouts
+from edgewise.tasks.learned import graph_ids, node_ids, whereabouts
+from edgewise.tasks.outputs import framed
 from edgewise.tasks.report import Report
 from edgewise.tasks.solve.problem import Problem
 from edgewise.tasks.solve.state import State
@@ -73,8 +72,7 @@ class Solution:
         columns = [node_ids(self.graph), *whereabouts(self.graph)]
         if self.graph.offsets is not None:
             columns[-1] = graph_ids(self.graph).gather(columns[-1])
-        columns = list(map(pl.Series.alias, columns, names.distinct(column.name for column in columns)))
-        return pl.DataFrame(columns).filter(self.mask(answer).numpy())
+        return framed(columns, []).filter(self.mask(answer).numpy())
 
     def mask(self, answer: str = "best") -> Tensor:
         if answer not in ANSWERS:

@@ -80,13 +80,11 @@ class State:
         if keep.all():
             return self
         whole, before = self.edges.pattern, torch.cat([keep.new_zeros(1), keep]).cumsum(0)
-        indptr, (src, entries) = (
-            np.zeros(int(before[-1]) + 1, np.int64),
-            np.empty((2, whole.n_edges + 1), np.int32),
-        )
+        indptr = np.zeros(int(before[-1]) + 1, np.int64)
+        src, entries = np.empty((2, whole.n_edges + 1), np.int32)
         _induce((), whole.indptr, whole.src, torch.where(keep, before[:-1].int(), -1), indptr, src, entries)
-        src, entries = (torch.from_numpy(each[: indptr[-1]]) for each in (src, entries))
-        edges = self.edges.taken(Pattern(torch.from_numpy(indptr), src.clone(), len(indptr) - 1), entries)
+        pattern = Pattern(torch.from_numpy(indptr), torch.tensor(src[: indptr[-1]]), len(indptr) - 1)
+        edges = self.edges.taken(pattern, torch.from_numpy(entries[: indptr[-1]]))
         nodes = keep.nonzero()[:, 0]
         rows = self.weight[nodes], self.chosen[nodes], self.marks[nodes]
         return State(replace(edges, offsets=before[self.offsets]), *rows, self.units)

@@ -1,18 +1,12 @@
-"""Forecast errors in the data's units, pooled over nodes, windows and steps."""
+"""Errors in the data's units, pooled over nodes, windows and steps ahead."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from edgewise.tasks.forecast.windows import Windows
 from edgewise.tasks.metrics import ratio
-from edgewise.tasks.report import Run, Scores, standard_errors
-
-Forecast = Callable[[Tensor], Tensor]
-"""From origins to scaled forecasts."""
+from edgewise.tasks.report import Report, Run, Scores, standard_errors
+from edgewise.tasks.run import NO_GRAPH
 
 _BLOCKS = 30
 
@@ -26,19 +20,6 @@ class Errors:
 
     sums: np.ndarray
     overlap: int = 1
-
-    @classmethod
-    @torch.no_grad()
-    def of(cls, forecast: Forecast, windows: Windows, origins: Tensor) -> "Errors":
-        parts, unit = [np.zeros((3, 0, windows.shape.horizon))], windows.scales.spread.max()
-        for part in windows.in_parts(origins):
-            truth = windows.truth(part)
-            known = ~truth.isnan()
-            error = ((forecast(part) - truth) * windows.spread[:, None, None]).where(known, 0)
-            parts.append(torch.stack([known.sum(0), error.square().sum(0), error.abs().sum(0)]).cpu().numpy())
-        return cls(
-            np.concatenate(parts, 1) * np.array([1, unit**2, unit])[:, None, None], windows.shape.horizon
-        )
 
     @property
     def rmse(self) -> float:
@@ -67,6 +48,15 @@ def scored(errors: Errors, baselines: dict[str, Errors], blind: bool, seed: int)
     spreads = errors.standard_errors(errors if rival is None else baselines[rival], seed)
     others = {name: each.scores() for name, each in baselines.items()}
     return Run({}, errors.scores(), others, spreads, rival, blind)
+
+
+def evaluation(task: str, model: str, errors: Errors, baselines: dict[str, Errors], blind: bool) -> Report:
+    """The report on new data. It judges the graph only against a network that was trained without it."""
+    report = Report.of(task, model, "rmse", [scored(errors, baselines, blind, 0)])
+    report.rows = {"test": errors.sums.shape[1]}
+    if NO_GRAPH not in baselines and not blind:
+        report.graph_helped, report.verdict = None, ""
+    return report
 
 
 def _rmse(sums: np.ndarray) -> np.ndarray:

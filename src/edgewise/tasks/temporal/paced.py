@@ -1,25 +1,12 @@
 """Training to a deadline, for a model whose learning rate must come down before the time is up."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
-from edgewise.errors import InputError
 from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.tasks.circumstances import clock
 from edgewise.tasks.loop import Training
-
-# What any network that learns in batches has a use for.
-OF_A_NETWORK = (
-    *("hidden", "layers", "optimizer", "lr", "weight_decay", "epochs", "schedule", "stop_at"),
-    *("batch_size", "patience"),
-)
-OF_ANY_RUN = ("model", "seed", "runs", "budget", "baselines", "device", "split")
-
-
-def refuse_unused(settings: Settings, used: Collection[str], task: str) -> None:
-    if unused := [name for name in settings.to_dict() if name not in (*OF_ANY_RUN, *used)]:
-        raise InputError(f"{settings.model} has no use for `{unused[0]}` in the {task} task. Leave it out.")
 
 
 def trained(

@@ -1,0 +1,1 @@
+"""What forecasting and simulation share: periods, errors by step ahead, and training to a deadline."""
