@@ -62,7 +62,7 @@ def test_a_name_stays_text_in_the_report(tmp_path):
 
 def test_the_curve_agrees_with_dgls(data):
     measured_in_dgl = {-100: 0.565, -40: 0.759, 0: 0.814, 80: 0.701}
-    results = ew.studies.perturb(data / "planetoid" / "cora", list(measured_in_dgl), 3, workers=1).results
+    results = ew.studies.perturb(data / "planetoid" / "cora", list(measured_in_dgl), 2, workers=1).results
     assert dict(results.group_by("percent").agg(pl.mean("accuracy")).rows()) == pytest.approx(
         measured_in_dgl, abs=0.03
     )

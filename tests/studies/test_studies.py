@@ -181,3 +181,5 @@ def test_one_setting_alone_is_a_paired_comparison():
     study = ew.studies.design(planted(), {"model": ["mlp", "gcn"]}, 2, **QUICK)
     blind, gcn = study.results["accuracy"].to_numpy().reshape(2, 2)
     assert f"mlp {Estimate.of(blind - gcn).effect(True)}" in study.findings[-1]
+    bars = np.vstack(study.figure.axes[1].collections[-1].get_segments())[:, 1]
+    assert Estimate.of(blind).margin > blind.mean() and 0 <= bars.min() < bars.max() <= 1

@@ -47,7 +47,7 @@ def link_cases(model: Any, graph: Graph, pair: Any) -> Iterator[Case]:
         return chances(_Window(view, copies.graph, copies.nodes, copies.intact), copies.seeds)
 
     def without(seeds: np.ndarray, gone: np.ndarray) -> Tensor:
-        pairs = np.unique(links.pair[~gone & (links.pair >= 0)])
+        pairs = np.flatnonzero(np.bincount(links.pair[~gone & (links.pair >= 0)]))
         return chances(View(view.scene, pairs, np.flatnonzero(~gone)), seeds)
 
     members, ids, rows = model.ensemble.members, node_ids(links.graph), links.graph.rows

@@ -35,7 +35,7 @@ def neighbourhoods(case: Case) -> Callable[[float], Neighbourhood]:
     nodes = np.arange(graph.n_nodes) if whole else nearest(graph.edges, case.seeds, case.reach.hops)
     if not (whole or case.reach.separable):  # a pooled state reads every node, linked or not
         first, last = _graph_of(case)
-        nodes = np.append(nodes, np.setdiff1d(np.arange(first, last), nodes))
+        nodes = np.append(nodes, np.setdiff1d(np.arange(first, last), nodes, assume_unique=True))
     rank = np.full(graph.n_nodes, len(nodes), np.int32)
     rank[nodes] = np.arange(len(nodes))
     src, dst = rank[graph.rows.src], rank[graph.rows.dst]

@@ -22,7 +22,7 @@ from edgewise.tasks.edge.snapshots import Snapshots
 from edgewise.tasks.edge.task import EdgeTask
 from edgewise.tasks.ensemble import Ensemble
 from edgewise.tasks.graphs import molecules
-from edgewise.tasks.learned import node_ids
+from edgewise.tasks.learned import node_ids, whereabouts
 from edgewise.tasks.node.task import NodeTask
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.task import Task
@@ -31,7 +31,8 @@ _PEERS = 500  # graphs that a column's mean is taken over
 
 
 def node_cases(model: Any, graph: Graph, node: Any, **aim: Any) -> Iterator[Case]:
-    predicted, (ids,), where = model.subjects(graph)
+    predicted, (ids,), _ = model.subjects(graph)
+    where = [column.gather(predicted) for column in whereabouts(graph)]
     at = subjects.sample(np.arange(len(ids))) if node is None else [subjects.find("node", ids, node, where)]
     task, ensemble, known = model.prepared(graph)
     objective = _Settled(task.objective.heads, task.objective.prior(known))

@@ -20,8 +20,7 @@ from edgewise.io.tables.ids import spelled
 from edgewise.io.tables.kinds import kind_of, labels
 from edgewise.playground import drawing
 from edgewise.settings import ReadOptions
-from edgewise.tasks.graphs.predictor import graph_ids
-from edgewise.tasks.learned import node_ids, whereabouts
+from edgewise.tasks.learned import graph_ids, node_ids, whereabouts
 
 MOST_NODES, MOST_EDGE_ROWS = 2_000_000, 20_000_000
 COLOURS = 10

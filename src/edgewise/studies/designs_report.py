@@ -18,6 +18,7 @@ from edgewise.studies.study import Finding, Study, by_data, text_table
 from edgewise.wording import count
 
 _RESAMPLES, _SHOWN, _ACROSS = 1000, 10, 3
+_INK = "#1d2330"
 
 
 def indicators(codes: np.ndarray) -> np.ndarray:
@@ -253,9 +254,9 @@ class _Part:
         for k, (name, axes) in enumerate(zip(self.space, panels[1:], strict=False)):
             axes.scatter(self.test.codes[:, k] + jitter, self.scores, **dots)
             mean, margin = np.array([self.test.mean(k, level) for level in self.test.levels[k]]).T
-            axes.errorbar(
-                self.test.levels[k], mean, np.nan_to_num(margin, posinf=0), fmt="D", color="#1d2330", ms=5
-            )
+            ends = figures.interval_ends(mean, margin, self.metric.share)
+            axes.vlines(self.test.levels[k], *ends, _INK)
+            axes.plot(self.test.levels[k], mean, "D", color=_INK, ms=5)
             axes.set_xticks(
                 range(len(self.labels[k])), [label.replace("+", "\n") for label in self.labels[k]]
             )

@@ -27,6 +27,12 @@ def dress(axes: Any, title: str = "", across: str = "", up: str = "", metric: Me
         in_percent(axes.yaxis)
 
 
+def interval_ends(mean: np.ndarray, margin: np.ndarray, share: bool) -> np.ndarray:
+    """An unknown margin is drawn as none, and a share stays between 0 and 1."""
+    margin = np.where(np.isfinite(margin), margin, 0)
+    return np.clip([mean - margin, mean + margin], *(0, 1) if share else (-np.inf, np.inf))
+
+
 def curves(
     axes: Any,
     x: Sequence[float],
@@ -38,9 +44,8 @@ def curves(
     lines = []
     for k, values in enumerate(series):
         mean, margin = np.array([Estimate.of(each) for each in values]).T
-        margin, color = np.where(np.isfinite(margin), margin, 0), colors[k % len(colors)]
-        band = np.clip([mean - margin, mean + margin], *(0, 1) if share else (-np.inf, np.inf))
-        axes.fill_between(x, *band, color=color, alpha=0.16, linewidth=0)
+        color = colors[k % len(colors)]
+        axes.fill_between(x, *interval_ends(mean, margin, share), color=color, alpha=0.16, linewidth=0)
         lines += axes.plot(x, mean, "o-", color=color, markersize=3.5, linewidth=1.7)
     return lines
 

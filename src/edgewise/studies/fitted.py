@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 import torch
 from torch import Tensor, nn
 
@@ -131,11 +132,11 @@ class Showing:
         """
         if not (layers := attentive(self.fitted.net)) or self.fitted.estimator.task != "node":
             return None
-        n, old = original.n_nodes, original.rows.pairs()
+        n, old = original.n_nodes, pl.Series(original.rows.pairs()).implode()
         totals = np.zeros(2)
 
         def add(src: np.ndarray, dst: np.ndarray, given: np.ndarray) -> None:
-            is_old = np.isin(np.minimum(src, dst) * n + np.maximum(src, dst), old)
+            is_old = pl.Series(np.minimum(src, dst) * n + np.maximum(src, dst)).is_in(old).to_numpy()
             sums, counts = (
                 np.stack([np.bincount(dst, w * (side & (src != dst)), n) for side in (~is_old, is_old)])
                 for w in (given, 1)

@@ -98,8 +98,8 @@ def _perturbed(
         showing, found = fitted.shown(graph), {"percent": level}
         more: Row = {"test": showing.test()} if test_only else {}
         if change == "rewire":
-            before, after = (np.unique(g.rows.pairs()[g.rows.src != g.rows.dst]) for g in (original, graph))
-            more["rewired"] = 100 * len(np.setdiff1d(after, before, True)) / max(len(before), 1)
+            before, after = ([g.n_nodes, 1] @ statistics.simple_pairs(g.rows) for g in (original, graph))
+            more["rewired"] = 100 * len(np.setdiff1d(after, before, assume_unique=True)) / max(len(before), 1)
         if detail:
             more["bands"] = showing.by_band(band, len(BANDS))
             has_new = level > 0 and change != "features"
