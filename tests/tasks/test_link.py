@@ -298,3 +298,20 @@ def test_the_command(tmp_path, capsys):
     assert main(["predict", model, data, "--pairs", data, "-o", out]) == 0
     assert pl.read_csv(out).height == 840
     assert main(["fit", "link", data, "--target", "item_id"]) == 2
+
+
+@pytest.mark.parametrize("users", [0, 300])
+def test_a_node_table_of_linked_nodes_alone_does_not_betray_the_held_out_links(users):
+    random = np.random.default_rng(0)
+    a, b = random.integers(6000, size=(2, 3000))
+    used, ends = np.unique([a % users, users + b] if users else [a, b], return_inverse=True)
+    types = {"user": range(users), "item": range(users, len(used))} if users else {}
+    x = random.standard_normal((len(used), 3), np.float32)
+    graph = ew.Graph(EdgeTable(*ends.reshape(2, -1), len(used)), x, types=types)
+    report = fit(graph, split="70/10/20").report
+    assert report.test["roc_auc"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_spectral_layer_is_refused_with_the_reason(graph):
+    with pytest.raises(ew.InputError, match=r"hides other links at each step. Use --model cheb"):
+        fit(graph, "spectral")

@@ -12,7 +12,7 @@ from edgewise.graph import EdgeTable, Graph
 from edgewise.graph.non_edges import NonEdges
 from edgewise.sampling import Negatives
 from edgewise.tasks import metrics
-from edgewise.tasks.link import paths
+from edgewise.tasks.link import cold, paths
 from edgewise.tasks.link.ensemble import Ensemble
 from edgewise.tasks.link.links import Ends
 from edgewise.tasks.link.ranking import Ranking
@@ -40,6 +40,8 @@ class Exam:
         self.view, self.seed, self.metric = view, seed, metric_of(links.bipartite)
         src, dst = links.positives(held_out)
         linked, others = self._pairs(src, dst, known, random)
+        with Randomness(seed + (1 << 35))():
+            others = tuple(cold.matched(view, np.stack(others), np.stack(linked), known))
         self.src, self.dst = map(np.concatenate, zip(linked, others, strict=True))
         self.y, self.left_out = np.arange(len(self.src)) < len(linked[0]), len(src) - len(linked[0])
         if not (links.bipartite or links.directed):

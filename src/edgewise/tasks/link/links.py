@@ -101,6 +101,15 @@ class Links:
         kept = _within(src, self.sources) if self.bipartite else src < dst
         return np.where(kept, src, dst), np.where(kept, dst, src)
 
+    def are_among(self, src: np.ndarray, dst: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """Whether these ends, either way round, are those of one of `pairs`."""
+        n, among = self.graph.n_nodes, np.zeros(len(self), bool)
+        among[pairs] = True
+        first, second = self.in_order(src, dst)
+        rising, keys = self.src * n + self.dst, first.astype(np.int64) * n + second
+        at = np.searchsorted(rising, keys).clip(max=len(self) - 1)
+        return among[at] & (rising[at] == keys)
+
     def when(self, pairs: np.ndarray) -> np.ndarray:
         assert self.time is not None
         return self.time[self.first[pairs]]

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from edgewise.errors import InputError
 from edgewise.sampling import Negatives
+from edgewise.tasks.link import cold
 from edgewise.tasks.link.links import Ends
 from edgewise.tasks.link.view import Pairs, Scene, View
 from edgewise.tasks.loop import Randomness
@@ -76,9 +77,10 @@ class Problem:
         """For each round, a batch on each view, of links that the view hides."""
         most, per_view = max(_STEP_PAIRS, len(self.train) // 4) // (1 + self.ratio), []
         count = 1 if len(self.train) > _LARGE else _ROUNDS
+        known = self.train, self.negatives
         with Randomness(self.seed + (1 << 33))():
-            for view, (src, dst) in self._views:
-                rounds = [self._examples(view, src, dst, most, self.ratio) for _ in range(count)]
+            for view, ends in self._views:
+                rounds = [self._examples(view, ends, most, self.ratio, known) for _ in range(count)]
                 for examples in rounds:
                     examples.pairs.signals  # noqa: B018, while the view still has what they come from
                 view.forget()
@@ -89,19 +91,15 @@ class Problem:
         seen = self.scene.view(np.concatenate([self.train, self.validation]))
         ratio = int(np.clip(_CHOICE_PAIRS // len(ends[0]) - 1, self.ratio, 4 * self.ratio))
         with Randomness(self.seed + (1 << 34))():
-            negatives = Negatives(seen.simple, self.links.targets)
-            return self._examples(self.view, *ends, _CHOICE_PAIRS // (1 + ratio), ratio, negatives)
+            known = seen.pairs, Negatives(seen.simple, self.links.targets)
+            return self._examples(self.view, ends, _CHOICE_PAIRS // (1 + ratio), ratio, known)
 
     def _examples(
-        self,
-        view: View,
-        src: np.ndarray,
-        dst: np.ndarray,
-        most: int,
-        ratio: int,
-        negatives: Negatives | None = None,
+        self, view: View, hidden: Ends, most: int, ratio: int, known: tuple[np.ndarray, Negatives]
     ) -> Examples:
-        """Recall is a mean over users, so a user with many links must not outweigh the others."""
+        """At `most` so many `hidden` links, with non-links that are none of the `known` pairs."""
+        (src, dst), (taken, negatives) = hidden, known
+        # Recall is a mean over users, so a user with many links must not outweigh the others.
         power = -0.5 * self.links.bipartite
         weight = torch.from_numpy(np.bincount(src)[src] ** power)
         some = (weight / torch.empty_like(weight).exponential_()).topk(min(most, len(src))).indices
@@ -110,6 +108,7 @@ class Problem:
         y = torch.arange(ends.shape[1]) < len(some)
         if (kept := view.exists[ends[int(self.links.bipartite) :]].all(0))[y].any() and kept[~y].any():
             ends, y = ends[:, kept], y[kept]
+        ends[:, ~y] = torch.from_numpy(cold.matched(view, ends[:, ~y].numpy(), ends[:, y].numpy(), taken))
         pairs = Pairs(view, *ends)
         weight = torch.bincount(pairs.src)[pairs.src] ** power
         return Examples(pairs, y[pairs.order].float(), weight / weight.sum())

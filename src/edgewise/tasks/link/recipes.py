@@ -41,6 +41,11 @@ def usable(model: str) -> set[str]:
 def completed(settings: Settings, scene: Scene, custom: bool) -> Settings:
     """`settings` with the gaps filled from the model's recipe."""
     model = settings.model
+    if model == "spectral":
+        raise InputError(
+            "A spectral layer belongs to one graph, and a link fit hides other links at each step. "
+            "Use --model cheb, which filters the same spectrum on any graph."
+        )
     if model not in (*_OWN, *RULES, *LAYERS) and not (model == CUSTOM and custom):
         raise unknown("link model", model, ["auto", *_OWN, *RULES, *LAYERS])
     if idle := sorted(settings.to_dict().keys() - usable(model)):
