@@ -197,3 +197,16 @@ def test_the_command(tmp_path, capsys):
     assert main(["predict", model, data, "--top", "3", "-o", out]) == 2
     assert main(["fit", "edge", data]) == 2
     assert "--target" in capsys.readouterr().err
+
+
+def test_a_spectral_layer_is_refused_where_each_period_has_its_own_graph():
+    with pytest.raises(ew.InputError, match="Use --model cheb, or --time none"):
+        fit(payments(timed=True), model="spectral")
+
+
+def test_the_rows_of_a_collection_come_with_their_graphs_id():
+    table = payments().with_columns(branch=pl.Series(["east", "west"] * 400))
+    graph = ew.read(table, graph_id="branch")
+    predicted = fit(graph, model="averages", epochs=None).predict(graph)
+    columns = "source", "target", "branch"
+    assert sorted(predicted.select(columns).rows()) == sorted(table.select(columns).rows())

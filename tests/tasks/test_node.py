@@ -276,3 +276,20 @@ def test_sampled_training_is_within_a_point_of_the_whole_graphs(data):
     graph, options = ew.read(data / "planetoid" / "cora"), {"model": "gcn", "runs": 4, "baselines": False}
     whole, sampled = (ew.NodePredictor(**options, fanout=f).fit(graph).report.test for f in (None, "5,5"))
     assert sampled["accuracy"] == pytest.approx(whole["accuracy"], abs=0.01)
+
+
+def classrooms(*names):
+    """Each room is a path of the same six ids, and has one label throughout."""
+    nodes = [(f"seat{k}", name, name.upper() if k % 2 else None) for name in names for k in range(6)]
+    edges = [(f"seat{k}", f"seat{k + 1}", name) for name in names for k in range(5)]
+    nodes = pl.DataFrame(nodes, ["id", "room", "y"], orient="row")
+    return ew.read(pl.DataFrame(edges, ["src", "dst", "room"], orient="row"), nodes=nodes, graph_id="room")
+
+
+def test_the_nodes_of_a_collection_are_written_and_found_again_by_their_graphs_id(tmp_path):
+    fit(classrooms("a", "b", "c"), "y", "propagation", refit=True).save(tmp_path / "m.ew")
+    model = ew.load(tmp_path / "m.ew")
+    later = model.predict(classrooms("c", "b"))
+    assert later.columns[-2:] == ["graph_number", "room"]
+    assert later["prediction"].to_list() == later["room"].str.to_uppercase().to_list()
+    assert model.evaluate(classrooms("d", "b")).rows == {"test": 3}

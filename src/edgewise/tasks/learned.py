@@ -14,6 +14,7 @@ from edgewise.graph import EdgeTable, Graph
 from edgewise.io.tables.kinds import labels
 from edgewise.sparse.features import densified, take_rows
 
+GRAPH_NUMBER = "graph_number"
 _WITNESSES, _AGREEMENT, _TRAITS = 512, 0.25, 64
 _TRAIT = ["node", "column", "value"]
 
@@ -27,33 +28,31 @@ class Learned:
         witnesses: Where nodes are merely numbered, some edges by their ends' names. Node 7 of another
             graph is not the fitted node 7, and these tell the two graphs apart.
         traits: To the same end, a checksum of each column's value for some nodes, by their names.
+        graphs: The user's id of each graph of a collection. Keys hold a graph's position among these.
     """
 
     keys: pl.Series
     y: Tensor
     witnesses: pl.DataFrame
     traits: pl.DataFrame
+    graphs: pl.Series | None = None
 
     @classmethod
     def of(cls, graph: Graph, keys: pl.Series, y: Tensor) -> Self:
         rows, names = graph.rows, node_keys(graph)
         numbers = (names if graph.ids is None else labels(graph.ids)).cast(pl.Int64, strict=False)
         numbered = not numbers.has_nulls() and bool(numbers.is_between(0, 2 * graph.n_nodes).all())
-        some = np.random.default_rng(0).choice(
-            len(rows), min(len(rows), _WITNESSES) * numbered, replace=False
-        )
+        some, nodes = _sample(len(rows), _WITNESSES * numbered), _sample(len(names), _TRAITS * numbered)
         ends = {"src": names.gather(rows.src[some]), "dst": names.gather(rows.dst[some])}
-        nodes = np.random.default_rng(0).choice(
-            len(names), min(len(names), _TRAITS) * numbered, replace=False
-        )
-        return cls(keys, y, pl.DataFrame(ends), _traits(graph, names, nodes))
+        return cls(keys, y, pl.DataFrame(ends), _traits(graph, names, nodes), _graph_names(graph))
 
     def find(self, graph: Graph, keys: pl.Series) -> np.ndarray:
         """For each row with these keys, its position among the learned rows, or -1."""
         return positions(keys, self.keys) if self._recognises(graph) else np.full(len(keys), -1)
 
     def tensors(self) -> dict[str, Tensor]:
-        return {
+        graphs = {} if self.graphs is None else {"learned/graphs": _packed(self.graphs.to_frame("id"))}
+        return graphs | {
             "learned/keys": _packed(self.keys.to_frame("key")),
             "learned/y": self.y,
             "learned/traits": _packed(self.traits),
@@ -64,12 +63,15 @@ class Learned:
     def from_tensors(cls, tensors: dict[str, Tensor]) -> Self:
         keys = _unpacked(tensors["learned/keys"], ["key"])["key"]
         witnesses = _unpacked(tensors["learned/witnesses"], ["src", "dst"])
-        return cls(keys, tensors["learned/y"], witnesses, _unpacked(tensors["learned/traits"], _TRAIT))
+        graphs = _unpacked(tensors["learned/graphs"], ["id"])["id"] if "learned/graphs" in tensors else None
+        return cls(
+            keys, tensors["learned/y"], witnesses, _unpacked(tensors["learned/traits"], _TRAIT), graphs
+        )
 
     def _recognises(self, graph: Graph) -> bool:
         if self.witnesses.is_empty():
             return True
-        names, rows = node_keys(graph), graph.rows
+        names, rows = node_keys(graph, self.graphs), graph.rows
         src, dst = (positions(ends, names) for ends in self.witnesses)
         pairs = (np.minimum(src, dst) * graph.n_nodes + np.maximum(src, dst))[(src >= 0) & (dst >= 0)]
         same_edges = bool(len(pairs)) and bool(_listed(pairs, rows).mean() >= _AGREEMENT)
@@ -87,6 +89,10 @@ class Learned:
         telling = columns.filter(pl.col("rows") >= 10, pl.col("chance") < 0.95)
         kappa = (telling["agreed"] - telling["chance"]) / (1 - telling["chance"])
         return 2 * (kappa > 0.8).sum() > len(kappa)
+
+
+def _sample(count: int, most: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(count, min(count, most), replace=False)
 
 
 def _listed(pairs: np.ndarray, rows: EdgeTable) -> np.ndarray:
@@ -126,23 +132,45 @@ def node_types(graph: Graph) -> pl.Series:
 def whereabouts(graph: Graph) -> list[pl.Series]:
     """The columns that tell nodes with one id apart."""
     columns = [node_types(graph).alias("node_type")] if len(graph.types) > 1 else []
-    if graph.offsets is not None:
-        columns.append(
-            pl.Series("graph_number", np.repeat(np.arange(graph.n_graphs), np.diff(graph.offsets)))
-        )
-    return columns
+    return columns if graph.offsets is None else [*columns, pl.Series(GRAPH_NUMBER, owners(graph))]
 
 
-def node_keys(graph: Graph) -> pl.Series:
-    """A text for each node, distinct across node types and the graphs of a collection."""
+def owners(graph: Graph) -> np.ndarray:
+    """The number of each node's graph in a collection."""
+    assert graph.offsets is not None
+    return np.repeat(np.arange(graph.n_graphs), np.diff(graph.offsets))
+
+
+def graph_ids(graph: Graph) -> pl.Series:
+    """The user's id of each graph, or else its number."""
+    ids = given_graph_ids(graph)
+    return pl.Series(GRAPH_NUMBER, np.arange(graph.n_graphs)) if ids is None else ids
+
+
+def given_graph_ids(graph: Graph) -> pl.Series | None:
+    table = graph.table("graph")
+    return next((table[name] for name in (graph.reading.get("graph_id"), "file") if name in table), None)
+
+
+def node_keys(graph: Graph, graphs: pl.Series | None = None) -> pl.Series:
+    """A text for each node, distinct across node types and the graphs of a collection.
+
+    Given the ids of the fitted `graphs`, those among them get their keys again wherever they stand now.
+    """
     keys = node_ids(graph).cast(pl.String)
     if graph.offsets is not None and graph.ids is not None:
-        keys = (
-            pl.Series(np.repeat(np.arange(graph.n_graphs), np.diff(graph.offsets))).cast(pl.String)
-            + "\n"
-            + keys
-        )
+        numbers = np.arange(graph.n_graphs)
+        if graphs is not None and (names := _graph_names(graph)) is not None:
+            fitted = positions(names, graphs)
+            numbers = np.where(fitted < 0, len(graphs) + numbers, fitted)
+        keys = pl.Series(numbers[owners(graph)]).cast(pl.String) + "\n" + keys
     return node_types(graph) + "\n" + keys if len(graph.types) > 1 else keys
+
+
+def _graph_names(graph: Graph) -> pl.Series | None:
+    """The ids of a collection's graphs as text, if they and its nodes' ids name each node."""
+    ids = None if graph.offsets is None or graph.ids is None else given_graph_ids(graph)
+    return labels(ids) if ids is not None and ids.is_unique().all() else None
 
 
 def positions(keys: pl.Series, among: pl.Series) -> np.ndarray:

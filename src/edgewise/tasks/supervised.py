@@ -1,6 +1,5 @@
 """`Supervised`: the estimator of a label on each node, edge or graph."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -10,7 +9,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from edgewise.errors import EdgewiseWarning, InputError
+from edgewise.errors import InputError
 from edgewise.graph import Graph, Split
 from edgewise.io.encoding import Schema, known, saved
 from edgewise.progress import Progress, within
@@ -26,11 +25,6 @@ from edgewise.tasks.outputs import framed
 from edgewise.tasks.report import Report, Run, standard_errors
 from edgewise.tasks.run import Contest, of_run
 from edgewise.tasks.task import Task, labelled_rows
-
-_STRANGERS = (
-    "This graph has none of the nodes that the model learned from. The model drew on their labels or their "
-    "places in the graph, so expect less than its reported score."
-)
 
 
 class Subjects(NamedTuple):
@@ -89,7 +83,7 @@ class Supervised(Estimator):
         objective = self.ensemble.objective
         table = self._labels(graph, objective.names)
         y = objective.encode(table.select(c.alias(n) for c, n in zip(table, objective.names, strict=True)))
-        rows, new = labelled_rows(y), self.learned.find(graph, self._keys(graph)) < 0
+        rows, new = labelled_rows(y), self._places(graph) < 0
         published = self._published(graph) if self.settings.split is None and not self.settings.folds else ()
         if published and not new.all():  # the fitted data again, whose own split names the test rows
             rows = np.intersect1d(rows, np.arange(len(y))[published[0].test])
@@ -120,8 +114,12 @@ class Supervised(Estimator):
     # What each task supplies
 
     @abstractmethod
-    def _keys(self, graph: Graph) -> pl.Series:
-        """A text for each row that names it in later data too."""
+    def _keys(self, graph: Graph, graphs: pl.Series | None = None) -> pl.Series:
+        """A text for each row that names it in later data too, given the ids of any fitted `graphs`."""
+
+    @abstractmethod
+    def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
+        """The encoded graph, the members that can run on it, and the labels that they take in."""
 
     @abstractmethod
     def subjects(self, graph: Graph) -> Subjects:
@@ -173,7 +171,7 @@ class Supervised(Estimator):
             if not k:
                 kinds = [target.kind for target in objective.targets]
                 features = {*self.schema.features, *self.schema.edge_features, *self._other_features()}
-                notes = targets.doubts(graph, objective.targets, features, split.train)
+                notes = targets.doubts(graph, self.task, objective.targets, features, split.train)
             contest = Contest(task, settings.replace(seed=seed), split, y, strata, plan.fixed)
             runs.append(contest.run(of_run(progress, k, len(plan.runs))))
             if not k:
@@ -233,17 +231,9 @@ class Supervised(Estimator):
         """The graph as the model takes it, at least where the predictions of these rows look."""
         return self.schema.apply(graph)
 
-    def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
-        """The encoded graph, the members that can run on it, and the labels that they take in."""
-        ensemble, y, keys = self.ensemble, self.learned.y, self._keys(graph)
-        inputs = torch.full((len(keys), y.shape[1]), torch.nan)
-        if self.schema.positions or any(member.reads_labels for member in ensemble.members):
-            at = torch.tensor(self.learned.find(graph, keys))
-            inputs[at >= 0] = y[at[at >= 0]]
-            if self.task == "node" and not (at >= 0).any():
-                ensemble = ensemble.without_labels()
-                warnings.warn(_STRANGERS, EdgewiseWarning, stacklevel=4)
-        return Prepared(self._task(self.encoded(graph, rows), ensemble.objective), ensemble, inputs)
+    def _places(self, graph: Graph) -> np.ndarray:
+        """Each row's position among those that the model learned from, or -1."""
+        return self.learned.find(graph, self._keys(graph, self.learned.graphs))
 
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
         task, ensemble, inputs = self.prepared(graph, rows)

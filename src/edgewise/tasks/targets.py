@@ -36,7 +36,7 @@ def strata(column: pl.Series, kind: str) -> np.ndarray | None:
 
 
 def doubts(
-    graph: Graph, targets: Sequence[Target], features: Collection[str], train: np.ndarray
+    graph: Graph, level: str, targets: Sequence[Target], features: Collection[str], train: np.ndarray
 ) -> list[str]:
     """Refuse a target of one class, and warn of each feature that gives a target away."""
     if len(targets) == 1 and targets[0].kind == "classes" and targets[0].width < 2:
@@ -44,6 +44,7 @@ def doubts(
             f"Every labelled row of {targets[0].name!r} says {targets[0].classes[0]!r}, so there is nothing "
             "to tell apart. A blank means unknown: label some rows of another class too."
         )
+    graph = graph.replace(level=level)  # another table may have a column of the target's name
     notes = [
         f"The column {column!r} alone gives {target.name!r} away. If new rows will lack it, --ignore it."
         for target in targets

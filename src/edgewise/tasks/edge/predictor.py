@@ -22,7 +22,7 @@ from edgewise.tasks import model_file, splits, targets
 from edgewise.tasks.edge import mirrors
 from edgewise.tasks.edge.task import EdgeTask
 from edgewise.tasks.growth import end_names
-from edgewise.tasks.learned import node_ids, node_keys
+from edgewise.tasks.learned import graph_ids, node_ids, node_keys, owners
 from edgewise.tasks.past import Past, by_name
 from edgewise.tasks.report import Report
 from edgewise.tasks.run import Contest
@@ -93,9 +93,9 @@ class EdgePredictor(Supervised):
     def _predictions(self, graph: Graph, rows: np.ndarray) -> Tensor:
         return super()._predictions(graph, mirrors.originals(graph)[rows] if self.mirrored else rows)
 
-    def _keys(self, graph: Graph) -> pl.Series:
+    def _keys(self, graph: Graph, graphs: pl.Series | None = None) -> pl.Series:
         """The ends, time and features, and a count that tells rows apart which are alike in all these."""
-        rows, nodes, table = self.past.timed_alike(graph).rows, node_keys(graph), graph.table("edge")
+        rows, nodes, table = self.past.timed_alike(graph).rows, node_keys(graph, graphs), graph.table("edge")
         parts = [nodes.gather(rows.src), nodes.gather(rows.dst)]
         parts += [
             pl.Series(each)
@@ -117,6 +117,8 @@ class EdgePredictor(Supervised):
         first, table = [ids.gather(nodes).alias(name) for nodes, name in ends], graph.table("edge")
         roles = column_roles(graph, "edge")
         last = [c for c in table if roles[c.name] in ("id", "time") and c.name not in end_names(graph)]
+        if graph.offsets is not None and (of_graphs := graph_ids(graph)).name not in [c.name for c in last]:
+            last.append(of_graphs.gather(owners(graph)[rows.src]))
         return Subjects(np.arange(len(rows)), first, [_as_days(column) for column in last])
 
     def _orderings(self, graph: Graph) -> tuple[Mapping[str, splits.Ordering], str | None]:
@@ -140,8 +142,8 @@ class EdgePredictor(Supervised):
     def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
         """The rows that the model learned from and that this graph lacks come after its own."""
         graph, learned = self.past.timed_alike(graph), self.learned
-        at = learned.find(graph, self._keys(graph))
-        lacking = np.setdiff1d(np.arange(len(learned.keys)), at)
+        at = self._places(graph)
+        lacking = np.delete(np.arange(len(learned.keys)), at[at >= 0])
         if restored := self.past.restored(graph, self.schema, lacking):
             at = np.append(at, lacking)
         elif len(at) and (at < 0).all() and any(member.reads_labels for member in self.ensemble.members):

@@ -64,6 +64,11 @@ class EdgeTask(Task):
         if settings.model in self.rules:
             refuse_idle(settings, _OF_RULES[settings.model])
             return settings
+        if settings.model == "spectral" and self.graph.rows.time is not None:
+            raise InputError(
+                "A spectral layer belongs to one graph, and with times each period has its own. "
+                "Use --model cheb, or --time none."
+            )
         rows = len(self.graph.rows)
         epochs = int(np.clip(8000 / max(rows, 1) ** 0.5, 30, 200))
         return super().completed(stacked.checked(settings).filled(_RECIPE | {"epochs": epochs}))

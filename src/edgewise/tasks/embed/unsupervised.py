@@ -20,9 +20,9 @@ from edgewise.tasks import model_file, splits
 from edgewise.tasks.circumstances import clock
 from edgewise.tasks.embed.method import Inductive, Limit, Method
 from edgewise.tasks.estimator import Estimator
-from edgewise.tasks.learned import Learned, node_ids, node_keys, whereabouts
+from edgewise.tasks.learned import Learned, node_ids, node_keys
 from edgewise.tasks.networks import Layer, is_featured
-from edgewise.tasks.outputs import framed
+from edgewise.tasks.outputs import beside_nodes, framed
 from edgewise.tasks.report import Report, Run
 from edgewise.tasks.run import of_run
 from edgewise.tasks.task import CUSTOM
@@ -143,11 +143,11 @@ class Unsupervised(Estimator):
 
     def _looked_up(self, graph: Graph) -> tuple[Tensor, np.ndarray]:
         """Each node's result from the kept table, and a mask of the nodes that it lacks."""
-        at = self.learned.find(graph, node_keys(graph))
+        at = self.learned.find(graph, node_keys(graph, self.learned.graphs))
         return self.learned.y[torch.tensor(at)], at < 0
 
     def _table(self, graph: Graph, columns: list[pl.Series]) -> pl.DataFrame:
-        return framed([node_ids(graph)], columns, whereabouts(graph))
+        return framed([node_ids(graph)], columns, beside_nodes(graph))
 
     def _state(self) -> tuple[dict[str, Any], model_file.Tensors]:
         description = {"settings": self.method.settings.to_dict(), "target": self.target}

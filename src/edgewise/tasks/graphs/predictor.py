@@ -17,6 +17,7 @@ from edgewise.tasks import splits
 from edgewise.tasks.graphs import colours, molecules
 from edgewise.tasks.graphs.network import GraphNetwork
 from edgewise.tasks.graphs.task import GraphTask
+from edgewise.tasks.learned import graph_ids, owners
 from edgewise.tasks.networks import NETWORK_SETTINGS
 from edgewise.tasks.outputs import embedding_columns, framed
 from edgewise.tasks.report import Report
@@ -97,9 +98,9 @@ class GraphPredictor(Supervised):
     def _keep(self, graph: Graph, contest: Contest, y: Tensor, progress: Progress) -> None:
         """Graphs are known by their contents, whichever collection they turn up in."""
         super()._keep(graph, contest, y, progress)
-        self.learned = replace(self.learned, witnesses=self.learned.witnesses.clear())
+        self.learned = replace(self.learned, witnesses=self.learned.witnesses.clear(), graphs=None)
 
-    def _keys(self, graph: Graph) -> pl.Series:
+    def _keys(self, graph: Graph, graphs: pl.Series | None = None) -> pl.Series:
         """A hash of each graph, and how many equal ones come before it."""
         hashes = pl.DataFrame({"hash": colours.fingerprints(self.encoded(graph))})
         return hashes.select(pl.format("{} {}", "hash", pl.int_range(pl.len()).over("hash"))).to_series()
@@ -138,7 +139,7 @@ class GraphPredictor(Supervised):
         table, wanted = graph.table("graph"), self.settings.graph_features
         if not wanted:
             return graph
-        owner, copies = np.repeat(np.arange(graph.n_graphs), np.diff(graph.offsets)), []
+        owner, copies = owners(graph), []
         for name in [wanted] if names.find(wanted, table.columns) else map(str.strip, wanted.split(",")):
             if (column := names.find(name, table.columns)) is None:
                 raise unknown("graph column", name, table.columns)
@@ -147,13 +148,6 @@ class GraphPredictor(Supervised):
 
     def _other_features(self) -> set[str]:
         return {name.removeprefix(_OF_THE_GRAPH) for name in self.schema.features}
-
-
-def graph_ids(graph: Graph) -> pl.Series:
-    """The user's id of each graph, or else its number."""
-    table = graph.table("graph")
-    name = next((name for name in (graph.reading.get("graph_id"), "file") if name and name in table), None)
-    return table[name] if name else pl.Series("graph_number", np.arange(graph.n_graphs))
 
 
 def _blanked(table: pl.DataFrame, graph: Graph) -> pl.DataFrame:

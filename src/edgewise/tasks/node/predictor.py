@@ -1,3 +1,4 @@
+import warnings
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
@@ -6,15 +7,20 @@ import numpy as np
 import polars as pl
 import torch
 
-from edgewise.errors import InputError
+from edgewise.errors import EdgewiseWarning, InputError
 from edgewise.graph import Graph
 from edgewise.io.tables.ids import examples, keys
 from edgewise.tasks import circumstances, layerwise, splits
-from edgewise.tasks.learned import node_ids, node_keys, node_types, positions, whereabouts
+from edgewise.tasks.learned import node_ids, node_keys, node_types, positions
 from edgewise.tasks.node.task import FEW, NodeTask
-from edgewise.tasks.outputs import embedding_columns, framed
-from edgewise.tasks.supervised import Subjects, Supervised
+from edgewise.tasks.outputs import beside_nodes, embedding_columns, framed
+from edgewise.tasks.supervised import Prepared, Subjects, Supervised
 from edgewise.tasks.task import Rule
+
+_STRANGERS = (
+    "This graph has none of the nodes that the model learned from. The model drew on their labels or their "
+    "places in the graph, so expect less than its reported score."
+)
 
 
 class NodePredictor(Supervised):
@@ -57,7 +63,7 @@ class NodePredictor(Supervised):
         assert isinstance(task, NodeTask)
         with torch.no_grad(), circumstances.logged(self.settings):
             rows = task.embed(member.models[0], member.settings, known)
-        return framed([node_ids(graph)], embedding_columns(rows), whereabouts(graph))
+        return framed([node_ids(graph)], embedding_columns(rows), beside_nodes(graph))
 
     def encoded(self, graph: Graph, rows: np.ndarray | None = None) -> Graph:
         graph, nodes = self.schema.with_edges(graph), None
@@ -69,12 +75,23 @@ class NodePredictor(Supervised):
             graph, nodes if nodes is None or len(nodes) < graph.n_nodes else None
         )
 
-    def _keys(self, graph: Graph) -> pl.Series:
-        return node_keys(graph)
+    def prepared(self, graph: Graph, rows: np.ndarray | None = None) -> Prepared:
+        ensemble, y = self.ensemble, self.learned.y
+        known = torch.full((graph.n_nodes, y.shape[1]), torch.nan)
+        if self.schema.positions or any(member.reads_labels for member in ensemble.members):
+            at = torch.tensor(self._places(graph))
+            known[at >= 0] = y[at[at >= 0]]
+            if (at < 0).all():
+                ensemble = ensemble.without_labels()
+                warnings.warn(_STRANGERS, EdgewiseWarning, stacklevel=4)
+        return Prepared(self._task(self.encoded(graph, rows), ensemble.objective), ensemble, known)
+
+    def _keys(self, graph: Graph, graphs: pl.Series | None = None) -> pl.Series:
+        return node_keys(graph, graphs)
 
     def subjects(self, graph: Graph) -> Subjects:
         """Every node of the types that had labels."""
-        every = Subjects(np.arange(graph.n_nodes), [node_ids(graph)], whereabouts(graph))
+        every = Subjects(np.arange(graph.n_nodes), [node_ids(graph)], beside_nodes(graph))
         if len(graph.types) < 2:
             return every
         labelled = self.learned.keys.str.splitn("\n", 2).struct[0].unique()
