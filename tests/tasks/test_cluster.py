@@ -122,3 +122,13 @@ def test_the_command_keeps_ids_and_withholds_the_target(tmp_path, capsys, monkey
     assert not ew.load("m.ew").schema.features
     assert main(["predict", "m.ew", *data, "-o", "out.csv"]) == 0
     assert set(pl.read_csv("out.csv", infer_schema=False)["id"]) == {"007", "7", "NA", "x", "y", "z"}
+
+
+def test_a_few_clusters_are_merged_from_many_small_communities():
+    ties = Ties(np.arange(2999), np.arange(1, 3000), np.ones(2999), 3000)
+    assert ties.modularity(ties.communities("leiden", 2, 0)) > 0.4  # two halves give 0.5
+
+
+def test_a_new_node_joins_the_cluster_that_weighs_most_among_its_neighbours():
+    ties = Ties(np.array([0, 1, 2, 3]), np.array([3, 3, 3, 4]), np.array([3.0, 2, 2, 1]), 6)
+    assert ties.spread(np.array([0, 1, 1, -1, -1, -1])).tolist() == [0, 1, 1, 1, 1, -1]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
+from edgewise.errors import InputError
 from edgewise.settings import Settings
 from edgewise.tasks import blend, metrics
 from edgewise.tasks.objective import Objective
@@ -106,3 +107,14 @@ def test_trees_kept_as_arrays_predict_as_scikit_learn_does(classes, monkeypatch)
     np.testing.assert_allclose(
         objective.activate(trees.outputs(task, np.arange(200), y)), expected, atol=1e-5
     )
+    trees.nodes[0, 2] = len(trees.nodes)
+    with pytest.raises(InputError, match="trees are damaged"):
+        trees.run(x)
+
+
+def test_many_rows_of_few_classes_have_torchs_loss_and_probabilities():
+    objective, y = objective_of(t=["a", "b", "c", None] * 1000)
+    outputs, known = torch.randn(4000, 3), y[:, 0].isfinite()
+    expected = torch.nn.functional.cross_entropy(outputs[known], y[known, 0].long())
+    torch.testing.assert_close(objective.loss(outputs, y), expected)
+    torch.testing.assert_close(objective.activate(outputs), outputs.softmax(1))

@@ -50,13 +50,15 @@ class Classes:
         return (y == torch.arange(self.target.width, device=y.device)).float()
 
     def activate(self, outputs: Tensor) -> Tensor:
-        return outputs.softmax(1)
+        return outputs.T.softmax(0).T.contiguous() if _is_narrow(outputs) else outputs.softmax(1)
 
     def outputs(self, predictions: Tensor) -> Tensor:
         return predictions.clamp(min=TINY).log()
 
     def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
         codes = y[:, 0].nan_to_num(BLANK).clamp(min=BLANK).long()
+        if _is_narrow(outputs):
+            outputs, codes = outputs.T[None], codes[None]
         total = functional.cross_entropy(outputs, codes, ignore_index=BLANK, reduction="sum")
         return total / (codes >= 0).sum().clamp(min=1)
 
@@ -183,6 +185,11 @@ class Number:
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         return predictions
+
+
+def _is_narrow(outputs: Tensor) -> bool:
+    """Whether a softmax is several times faster across many rows, each too short to fill a SIMD vector."""
+    return outputs.is_cpu and outputs.shape[1] < 16 and len(outputs) > 2048
 
 
 def _mean_of_known(losses: Tensor, y: Tensor) -> Tensor:

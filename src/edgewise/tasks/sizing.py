@@ -13,6 +13,10 @@ from edgewise.tasks.networks import Layer, reads_edge_features
 from edgewise.tasks.task import CUSTOM
 
 BATCH = 1024
+_BATCHES, _WALKED = (
+    (BATCH, 512, 256, 128, 64),
+    32,
+)  # the sizes to choose from, and the nodes of a seed's walks
 _USABLE = 0.75  # of the memory: the libraries, the tables and the labels take the rest
 _PREDICTING = 2e9  # the most that a prediction takes on the CPU, unless it is given `memory`
 # Bytes for each edge, as measured: the weights, the transpose, the blocks, and the sorts that make them.
@@ -135,10 +139,28 @@ def sized(
     fanout = (0,) * settings.layers if hops == 0 else _FANOUTS.get(settings.layers) if hops else None
     if fanout is None and not walks:
         return settings
-    reached = math.prod(k + 1 for k in fanout or (31,))
-    per_seed = need(settings, size._replace(nodes=reached, edges=reached), training=True)
-    batch = settings.batch_size or 2 ** int(math.log2(min(max(room() / 2 / per_seed, 64), BATCH)))
+    # The next batch is sampled while one is in use.
+    fitting = (seeds for seeds in _BATCHES if 2 * _batch_need(settings, size, fanout, seeds) <= room())
+    batch = settings.batch_size or next(fitting, _BATCHES[-1])
     return settings.replace(fanout=fanout, batch_size=batch, sampler=None if fanout else "walks")
+
+
+def _batch_need(settings: Settings, size: Size, fanout: tuple[int, ...] | None, seeds: int) -> float:
+    """The bytes of a training step on so many seeds, with sampled neighbours or else with walks."""
+    if fanout is None:
+        return need(settings, size._replace(nodes=_WALKED * seeds, edges=_WALKED * seeds), training=True)
+    inner = outer = seeds
+    edges = 0
+    for most in reversed(fanout):
+        drawn = min(outer * most, size.edges)
+        # Draws fall on nodes that the batch has already, and more often as it covers more of the graph.
+        new = max(size.nodes - outer, 0) * -math.expm1(-drawn / max(size.nodes, 1))
+        inner, outer, edges = outer, outer + round(new), edges + drawn
+    if settings.encoder:
+        inner = outer
+    # The last hop's nodes pass through no layer: they have their inputs and at most one map of them.
+    unlayered = 4 * (outer - inner) * (size.in_dim + (settings.hidden or 0))
+    return unlayered + need(settings, size._replace(nodes=inner, edges=edges), training=True)
 
 
 def shortened(given: Settings, settings: Settings, rows: int) -> Settings:

@@ -1,5 +1,6 @@
 """Gradient-boosted trees: scikit-learn grows them, and they are kept and run as plain arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,16 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from edgewise.sparse.checks import check_index
+from edgewise.sparse.jit import Kernel, share
 from edgewise.tasks.heads import ABSENT, Classes, Number
 from edgewise.tasks.task import Rule, Task, labelled_rows
 
+Array = np.ndarray
 MOST_ROWS, MOST_FEATURES, MOST_OUTPUTS = 50_000, 512, 24
 _MOST_TREES, _MOST_CELLS = 600, 3e9  # bounds on the work, which keep a fit to a few seconds
 _AT_A_TIME = 200_000
+_TOGETHER = 64  # rows that go down a tree side by side, so that no step waits for the one before
 _FIELDS = ("feature_idx", "num_threshold", "left", "right", "value")
 
 
@@ -67,13 +72,12 @@ class Trees(Rule):
 
     def run(self, table: np.ndarray) -> np.ndarray:
         feature, threshold, left, right, value = self.nodes.numpy().T
-        feature, children = feature.astype(int), np.stack([left, right], 1).astype(int)
-        out, rows = np.tile(self.bias.numpy(), (len(table), 1)), np.arange(len(table))
-        for root, output, depth in self.roots.tolist():
-            node = np.full(len(table), root)
-            for _ in range(min(depth, len(value))):
-                node = children[node, (table[rows, feature[node]] > threshold[node]).view(np.int8)]
-            out[:, output] += value[node]
+        roots, out = self.roots.numpy(), np.tile(self.bias.double().numpy(), (len(table), 1))
+        feature, output = _below(table.shape[1], feature), _below(out.shape[1], roots[:, 1])
+        children = _below(len(value), np.stack([left, right], 1).ravel())
+        first, depth = _below(len(value), roots[:, 0]), _below(len(value), roots[:, 2])
+        trees = first, depth, output, feature, threshold.copy(), children, value.copy()
+        _descend((), np.ascontiguousarray(table), *trees, out, work=8 * len(table) * len(roots))
         return out
 
     def _booster(self, regression: bool, features: int, rows: int, trees: float, outputs: int) -> Any:
@@ -94,9 +98,45 @@ class Trees(Rule):
         )
 
 
+@Kernel
+def _descend() -> Callable[..., None]:
+    def run(
+        part: int,
+        parts: int,
+        table: Array,
+        first: Array,
+        depth: Array,
+        output: Array,
+        feature: Array,
+        threshold: Array,
+        children: Array,
+        value: Array,
+        out: Array,
+    ) -> None:
+        start, stop = share(len(table), part, parts)
+        for low in range(start, stop, _TOGETHER):
+            count, node = min(stop - low, _TOGETHER), np.empty(_TOGETHER, np.int32)
+            for tree in range(len(first)):
+                for k in range(count):
+                    node[k] = first[tree]
+                for _ in range(depth[tree]):
+                    for k in range(count):
+                        at = node[k]
+                        node[k] = children[2 * at + (table[low + k, feature[at]] > threshold[at])]
+                for k in range(count):
+                    out[low + k, output[tree]] += value[node[k]]
+
+    return run
+
+
 def suit(features: int, outputs: int) -> bool:
     """Whether trees on so many features and outputs are quick enough to be worth trying unasked."""
     return 0 < features <= MOST_FEATURES and outputs <= MOST_OUTPUTS
+
+
+def _below(count: int, values: Array) -> Array:
+    """Checked, as they may come from a file and the kernel trusts them."""
+    return check_index("the value", values, count, "The model's trees are damaged: entry").numpy()
 
 
 def _constant(head: Any, seen: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from edgewise.graph import Graph
+from edgewise.graph.edge_table import run_starts
 from edgewise.sampling.partition import seeded_igraph
 
 Array = np.ndarray
@@ -58,7 +59,8 @@ class Ties:
             return found
         for _ in range(16):
             volumes = np.bincount(found, self.degree)
-            if np.count_nonzero(volumes >= volumes.sum() / (10 * count)) >= count:
+            shares = count * volumes / (volumes.sum() or 1)  # of what an even cluster would hold
+            if np.count_nonzero(shares >= 0.1) >= count or shares.max() < 1:  # or none is left to split
                 break
             resolution *= 1.4
             found = self._search(how, resolution, seed)
@@ -67,19 +69,18 @@ class Ties:
     def spread(self, clusters: Array) -> Array:
         """With each -1 replaced by its neighbours' commonest cluster, outwards from those that have one."""
         ends = np.concatenate([self.src, self.dst]), np.concatenate([self.dst, self.src])
-        joined, clusters = (
-            coo_array((np.tile(self.weight, 2), ends), (self.n, self.n)).tocsr(),
-            clusters.copy(),
-        )
-        front = np.flatnonzero(clusters >= 0)
-        while len(front):
-            out = joined[front].tocoo()
-            new = clusters[out.col] < 0
-            votes = coo_array((out.data[new], (out.col[new], clusters[front][out.row[new]])), joined.shape)
-            votes.sum_duplicates()
-            order = np.lexsort((-votes.data, votes.row))
-            front, first = np.unique(votes.row[order], return_index=True)
-            clusters[front] = votes.col[order][first]
+        joined = coo_array((np.tile(self.weight, 2), ends), (self.n, self.n)).tocsr()
+        clusters, front, size = clusters.copy(), np.flatnonzero(clusters >= 0), clusters.max(initial=0) + 1
+        while len(front):  # a long path takes a round for each node, so a round builds no matrix
+            starts, counts = joined.indptr[front], joined.indptr[front + 1] - joined.indptr[front]
+            at = np.arange(counts.sum()) + np.repeat(starts + counts - counts.cumsum(), counts)
+            near, votes = joined.indices[at].astype(np.int64), np.repeat(clusters[front], counts)
+            new = clusters[near] < 0
+            ballots, which = np.unique(near[new] * size + votes[new], return_inverse=True)
+            nodes, voted = np.divmod(ballots, size)
+            winners = np.lexsort((-np.bincount(which, joined.data[at[new]]), nodes))[run_starts(nodes)]
+            front = nodes[winners]
+            clusters[front] = voted[winners]
         return clusters
 
     @cached_property
@@ -89,7 +90,6 @@ class Ties:
         return igraph.Graph(self.n, np.column_stack([self.src, self.dst]))
 
     def _search(self, how: str, resolution: float, seed: int) -> Array:
-
         with seeded_igraph(seed):
             if how == "louvain":
                 found = self._network.community_multilevel(self.weight.tolist(), resolution=resolution)

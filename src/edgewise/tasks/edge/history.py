@@ -7,7 +7,16 @@ import polars as pl
 
 from edgewise.graph import EdgeTable
 
-GROUPS = 6
+# A row's group is the rows whose first key equals its second. `along` is a pair, and `back` its reverse.
+_FILED_AND_ASKED = (
+    ("src", "src"),
+    ("dst", "dst"),
+    ("dst", "src"),
+    ("src", "dst"),
+    ("along", "along"),
+    ("along", "back"),
+)
+GROUPS = len(_FILED_AND_ASKED)
 COUNTS = 2 * GROUPS
 _FOLDS, DOUBT = 8, 2  # a mean is drawn towards zero as if by so many more rows
 
@@ -69,10 +78,16 @@ class History:
         """For each group: an order of the rows, and each row's span of it: ranks from `low` to `high`."""
         src, dst, n = self.rows.src.astype(np.int64), self.rows.dst.astype(np.int64), self.rows.n_nodes
         along, back = np.unique([src * n + dst, dst * n + src], return_inverse=True)[1].reshape(2, -1)
-        spans, room = [], max(len(src), _FOLDS) + 1
-        for filed, asked in (src, src), (dst, dst), (dst, src), (src, dst), (along, along), (along, back):
-            order = np.argsort(keys := filed * room + rank, kind="stable")
-            spans.append((order, *(np.searchsorted(keys[order], asked * room + end) for end in (low, high))))
+        room = max(len(src), _FOLDS) + 1
+        keys = {"src": src * room, "dst": dst * room, "along": along * room, "back": back * room}
+        orders = {name: np.argsort(each + rank, kind="stable") for name, each in keys.items()}
+        spans = []
+        for filed, asked in _FILED_AND_ASKED:
+            ranked, rising = (keys[filed] + rank)[orders[filed]], orders[asked]
+            start, stop = np.empty((2, len(src)), np.int64)
+            for found, end in (start, low), (stop, high):  # in rising order, the searches stay in the cache
+                found[rising] = np.searchsorted(ranked, (keys[asked] + end)[rising])
+            spans.append((orders[filed], start, stop))
         return spans
 
     def _sums(self, values: np.ndarray, spans: list[tuple[np.ndarray, ...]]) -> list[np.ndarray]:

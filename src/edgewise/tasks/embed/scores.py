@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 import torch
-from scipy.sparse import coo_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -14,6 +13,7 @@ from edgewise.graph.non_edges import NonEdges
 from edgewise.graph.statistics import simple_pairs
 from edgewise.io.encoding import known
 from edgewise.tasks import metrics, splits
+from edgewise.tasks.link import paths
 from edgewise.tasks.objective import Objective
 from edgewise.tasks.regression import regress
 from edgewise.tasks.report import Scores
@@ -34,10 +34,10 @@ class Pairs(NamedTuple):
         return (first * second).sum(1).numpy()
 
     def common_neighbors(self, graph: Graph) -> np.ndarray:
-        ends, n = simple_pairs(graph.rows), graph.n_nodes
-        joined = coo_array((np.ones(ends.size), (ends.ravel(), ends[::-1].ravel())), (n, n)).tocsr()
-        pieces = np.array_split(self.ends, 1 + self.ends.shape[1] // 512, axis=1)  # hubs have long rows
-        return np.concatenate([joined[a].multiply(joined[b]).sum(1) for a, b in pieces])
+        edges = paths.simple(graph.rows.src, graph.rows.dst, graph.n_nodes)
+        return (
+            paths.common_neighbors(edges, *torch.from_numpy(self.ends).long().contiguous()).degree().numpy()
+        )
 
     def scores(self, likeness: np.ndarray) -> Scores:
         return {"roc_auc": metrics.roc_auc(self.linked, likeness)} if len(likeness) else {}

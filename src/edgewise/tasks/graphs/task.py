@@ -81,10 +81,10 @@ class GraphTask(Task):
 
     def baselines(self) -> dict[str, list[dict[str, Any]]]:
         width = own_width(self.schema)
-        blind = [{"model": "trees"}] * trees.suit(3 * width + 1, self.objective.width)
-        return {
-            NO_GRAPH: blind + [{"model": "mlp", "epochs": 30, "batch_size": 64}] * bool(width or not blind)
-        }
+        blind: list[dict[str, Any]] = [{"model": "trees"}] * trees.suit(3 * width + 1, self.objective.width)
+        # A step on so few rows costs the same whatever their number, so an epoch keeps to about 64 steps.
+        mlp = {"model": "mlp", "epochs": 30, "batch_size": int(np.clip(self.graph.n_graphs // 80, 64, 1024))}
+        return {NO_GRAPH: blind + [mlp] * bool(width or not blind)}
 
     def portfolio(self, known: Tensor) -> list[dict[str, Any]]:
         width = 7 * self.schema.width + 3 * self.schema.edge_width
