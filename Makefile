@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --no-compile --disable-pip-versio
 # Without cached bytecode, every process would compile torch's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test checks tests docs bench bench-tasks
+.PHONY: demo test checks tests docs bench bench-speed bench-accuracy bench-smoke dgl
 
 demo: .venv/runs
 	$(BIN)/edgewise fit node digits --budget 15 -o demo/digits.ew --predictions demo/predictions.csv
@@ -30,15 +30,31 @@ docs: .venv/tests
 	$(BIN)/mkdocs build
 	@echo "Open site/index.html."
 
+# See benchmarks/README.md. These need EDGEWISE_DATA. `bench` takes about an hour, and `bench-accuracy` longer.
+SPEED = "shapes.py --threads 2 1" epochs.py perturbation.py embeddings.py tasks.py startup.py reading.py \
+	limits.py "sampled.py loaders" "simulation.py step" "products.py build/products --model sage --memory 4GB"
+ACCURACY = accuracy.py auto.py links.py graphs.py clusters.py forecasting.py "simulation.py accuracy" \
+	generation.py solving.py explanations.py "sampled.py accuracy"
+each = for script in $(1); do echo "== $$script"; $(BIN)/python benchmarks/$$script || exit; done
+
+bench: export BENCH_RESULTS = benchmarks/results
+bench: bench-speed
+	$(BIN)/python benchmarks/shapes.py --compiled 10
+	$(BIN)/python benchmarks/page.py
+
+bench-speed: .venv/tests dgl
+	@$(call each,$(SPEED))
+
+bench-accuracy: .venv/tests
+	@$(call each,$(ACCURACY))
+
+bench-smoke: export BENCH_SCALE = 0.01
+bench-smoke: bench-speed bench-accuracy
+
 # DGL has no wheel for a current torch, so it gets an environment of its own if micromamba is at hand.
-bench: .venv/tests
+dgl:
 	@test -n "$$DGL_PYTHON" -o -d .peers/dgl || micromamba create -y -q -p .peers/dgl -c conda-forge \
 		python=3.11 dgl pytorch-cpu scipy pandas pydantic || echo "No micromamba: DGL is left out."
-	$(BIN)/python benchmarks/step.py
-
-# Every task's accuracy and speed. It needs EDGEWISE_DATA and takes over an hour.
-bench-tasks: .venv/tests
-	for task in auto links graphs clusters embeddings forecasting simulation generation solving explanations startup shapes; do $(BIN)/python benchmarks/$$task.py || exit; done
 
 .venv/runs: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,7 +7,7 @@ import argparse
 import statistics
 
 import edgewise as ew
-from harness import HERE, table
+from harness import HERE, brief, table
 
 # Model, data set, runs, the published score and the target. A file `recipes/MODEL-DATA.toml` holds a paper's
 # settings for that data set. Without one, the model's own recipe is used.
@@ -32,7 +32,7 @@ def measure(model, name, runs):
     recipe = HERE / "recipes" / f"{model}-{name}.toml"
     settings = ew.Settings.from_toml(recipe) if recipe.exists() else ew.Settings(model=model)
     report = (
-        ew.NodePredictor(None, **settings.to_dict(), runs=runs, baselines=False).fit(ew.read(name)).report
+        ew.NodePredictor(**brief(**settings.to_dict(), runs=runs, baselines=False)).fit(ew.read(name)).report
     )
     metric = "roc_auc" if "roc_auc" in report.test else "accuracy"
     return metric, [100 * run[metric] for run in report.runs]

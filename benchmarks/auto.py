@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import edgewise as ew
-from harness import table
+from harness import brief, table
 from workloads import DATA
 
 # The folder, the target, the settings, and the score to reach.
@@ -23,7 +23,7 @@ ROWS = {
 
 def row(name):
     folder, target, settings, goal = ROWS[name]
-    report = ew.NodePredictor(target, **settings).fit(Path(DATA, folder)).report
+    report = ew.NodePredictor(target, **brief(**settings)).fit(Path(DATA, folder)).report
     lines = report.test, *(report.baselines.get(each, {}) for each in ("no graph", "label propagation"))
     scores = [f"{100 * line[report.metric]:.1f}" if line else "" for line in lines]
     runs = len(report.runs)

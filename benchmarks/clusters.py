@@ -8,9 +8,9 @@ import sys
 import numpy as np
 
 import edgewise as ew
-from harness import table
+from harness import scaled, table
 
-RUNS = 3
+RUNS = scaled(3)
 TARGETS = {"cora auto": "51%", "citeseer auto": "42%", "cora dmon": "43%", "citeseer dmon": "30%"}
 MODELS = [("auto", True), ("auto", False), ("kmeans", True), ("dmon", True), ("leiden", False)]
 

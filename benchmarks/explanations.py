@@ -15,9 +15,9 @@ import edgewise as ew
 from edgewise.graph import EdgeTable
 from edgewise.graph.batching import select
 from edgewise.graph.fourier import adjacency_matrix
-from harness import table
+from harness import brief, scaled, table
 
-EXPLAINED, HOPS = 30, 3
+EXPLAINED, HOPS = scaled(30, 2), 3
 HOUSE = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (1, 4)]
 RING = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]
 
@@ -123,7 +123,7 @@ def rows(words, seed=1):
         if not all(word in name for word in words):
             continue
         data, model = name.replace(",", "").split()[:2]
-        options = options | {"model": model, "baselines": False}
+        options = brief(**options | {"model": model, "baselines": False})
         if data == "houses":
             graph, motif = houses(seed)
             graph = graph.replace(x=None) if "no features" in name else graph

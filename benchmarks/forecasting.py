@@ -8,7 +8,7 @@ import sys
 import time
 
 import edgewise as ew
-from harness import table
+from harness import brief, table
 from workloads import DATA, LOS_LOOP
 
 ACCURACY = {  # the files, the settings and the target
@@ -23,7 +23,9 @@ def accuracy(words, runs):
         for model in "auto", "tcn", "gru":
             if all(word in f"accuracy {name} {model}" for word in words):
                 began = time.process_time()
-                forecaster = ew.Forecaster(model, runs=runs, baselines=model == "auto", **settings)
+                forecaster = ew.Forecaster(
+                    **brief(model=model, runs=runs, baselines=model == "auto", **settings)
+                )
                 report = forecaster.fit(**files).report
                 print(report, file=sys.stderr)
                 each = ", ".join(f"{scores['rmse']:.3f}" for scores in report.runs)

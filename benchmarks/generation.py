@@ -2,7 +2,7 @@
 
 python benchmarks/generation.py [NAME ...]    # only these of: small, large, esol, bbbp, tox21
 
-The MoleculeNet tables are read from the folder EDGEWISE_DATA, and each picture is written to NAME.png.
+The MoleculeNet tables are read from the folder EDGEWISE_DATA, and each picture is written to build/NAME.png.
 """
 
 import sys
@@ -13,12 +13,13 @@ import networkx as nx
 import numpy as np
 
 import edgewise as ew
+from harness import FEW_EPOCHS, SCALE, scaled
 from workloads import DATA
 
 # The range of nodes and the density within a community, after You et al. (2018).
 COMMUNITIES = {"small": (12, 20, 0.7), "large": (60, 160, 0.3)}
 MOLECULES = {"esol": "delaney-processed.csv", "bbbp": "BBBP.csv", "tox21": "tox21.csv"}
-GRAPHS = 500
+GRAPHS = scaled(500, 30)
 
 
 def two_communities(fewest, most, density, random):
@@ -40,11 +41,12 @@ def collection(name):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or (*COMMUNITIES, *MOLECULES):
+    Path("build").mkdir(exist_ok=True)
+    for name in sys.argv[1:] or ((*COMMUNITIES, *MOLECULES) if SCALE >= 1 else ["small"]):
         graphs, start = collection(name), time.process_time()
-        model = ew.GraphGenerator().fit(graphs)
+        model = ew.GraphGenerator(**FEW_EPOCHS).fit(graphs)
         print(
             f"{model.report}\nFitting and scoring took {time.process_time() - start:.0f} s of CPU time.\n",
             flush=True,
         )
-        model.draw(f"{name}.png")
+        model.draw(Path("build", f"{name}.png"))

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 import edgewise as ew
-from harness import table
+from harness import brief, table
 from workloads import DATA
 
 ESOL = "moleculenet/esol/delaney-processed.csv", "measured log solubility in mols per litre"
@@ -24,7 +24,7 @@ ROWS = {
 def accuracy(words):
     for name, (data, target, settings, goal) in ROWS.items():
         if all(word in name for word in words):
-            report = ew.GraphPredictor(target, **settings).fit(DATA / data).report
+            report = ew.GraphPredictor(target, **brief(**settings)).fit(DATA / data).report
             scores = [each[report.metric] for each in report.runs]
             score = f"{report.metric} {np.mean(scores):.3f} ± {np.std(scores):.3f}"
             blind = f"{report.baselines['no graph'][report.metric]:.3f}" if report.baselines else ""

@@ -5,13 +5,14 @@ BENCH_SCALE below 1 shrinks the inputs and the time spent on each, to see that a
 """
 
 import csv
+import itertools
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 HERE = Path(__file__).absolute().parent
@@ -24,6 +25,7 @@ PYTHONS = {
 # glibc then keeps freed pages, which spares a library the cost of touching fresh ones.
 KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 RESULTS, SCALE = os.environ.get("BENCH_RESULTS"), float(os.environ.get("BENCH_SCALE", "1"))
+FEW_EPOCHS = {"epochs": 2} if SCALE < 1 else {}
 COLUMNS = "workload", "threads", "target", "contender", "ms", "gb"
 
 
@@ -33,7 +35,7 @@ def record(name, workload, times, target=None, threads=2):
     `times` gives the `ms` and perhaps the `gb` of "edgewise" and of each peer's mode, such as "PyG, CSR".
     """
     times = {contender: result for contender, result in times.items() if result}
-    each = "; ".join(f"{contender} {figure(result['ms'])}" for contender, result in times.items())
+    each = "; ".join(f"{contender} {cell(result)}" for contender, result in times.items())
     verdict = f" {gain(times):.2f}× (target {target or 1}×):" if gain(times) else ""
     print(f"{workload}, {threads} thread{'s' * (threads > 1)}:{verdict} {each}", flush=True)
     if RESULTS:
@@ -105,6 +107,9 @@ def peak_bytes():
     status = Path("/proc/self/status")
     if status.exists():  # `ru_maxrss` would start from the parent's peak there
         return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    if sys.platform == "win32":
+        return import_module("psutil").Process().memory_info().peak_wset
+    resource = import_module("resource")
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
@@ -134,12 +139,27 @@ def scaled(size, least=1):
     return max(round(size * SCALE), least)
 
 
+def brief(**settings):
+    """An estimator's settings, cut to a single short training if BENCH_SCALE is below 1."""
+    if SCALE >= 1:
+        return settings
+    search = {"trials": 1} if settings.get("model", "auto") == "auto" else {}
+    kept = {name: value for name, value in settings.items() if name not in ("runs", "folds", "budget")}
+    return kept | FEW_EPOCHS | search
+
+
 def table(header, rows):
     """Print a Markdown table, a row as soon as it is known."""
     print("| " + " | ".join(header) + " |\n|" + "---|" * len(header), flush=True)
-    for row in rows:
+    for row in itertools.islice(rows, 1 if SCALE < 1 else None):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
+def cell(result):
+    return figure(result["ms"]) + (f", {result['gb']:.1f} GB" if result.get("gb") else "")
+
+
 def figure(ms):
-    return f"{ms:,.0f} ms" if ms >= 100 else f"{ms:.3g} ms"
+    if ms >= 999.5:
+        return f"{ms / 1000:,.0f} s" if ms >= 1e5 else f"{ms / 1000:.3g} s"
+    return f"{ms:.3g} ms"

@@ -43,10 +43,13 @@ def main():
 
     rates = {}  # for each millisecond
     for loop, (work, ways) in loops.items():
-        each = {f"floor, {way}": times[f"floor, {loop}, {way}"] | {"gb": work / 1e9} for way in ways}
-        rates[loop] = work / min(result["ms"] for result in each.values())
-        record("rates", loop, each)
-        print(f"  at best {rates[loop] / 1e6:.1f} billion a second")
+        each = {way: times[f"floor, {loop}, {way}"]["ms"] for way in ways}
+        rates[loop] = work / min(each.values())
+        record(
+            "rates",
+            f"{loop}, a billion",
+            {f"floor, {way}": {"ms": ms * 1e9 / work} for way, ms in each.items()},
+        )
 
     def sums(width):
         """Each edge fetches a row. Its source and weight are streamed, and so are the outputs."""

@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 
 import edgewise as ew
-from harness import table
+from harness import brief, table
 from workloads import DATA
 
 RATINGS = DATA / "movielens/ml-latest-small/ratings.csv"
@@ -24,7 +24,9 @@ def accuracy(words, runs, trials):
         for model, target in targets.items():
             if all(word in f"accuracy {protocol} {model}" for word in words):
                 search = {"trials": trials} if model == "auto" else {"baselines": False}
-                report = ew.LinkPredictor(model, split=split, runs=runs, **search).fit(data).report
+                report = (
+                    ew.LinkPredictor(**brief(model=model, split=split, runs=runs, **search)).fit(data).report
+                )
                 scores = 100 * np.array([each[metric] for each in report.runs])
                 others = ", ".join(f"{k} {100 * each[metric]:.1f}" for k, each in report.baselines.items())
                 score = f"**{scores.mean():.1f}** ± {scores.std():.1f}"

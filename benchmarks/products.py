@@ -9,7 +9,6 @@ sampled every 20 ms. Mapped files are not part of it: the system drops their pag
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
@@ -20,7 +19,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from harness import table
+from harness import SCALE, record
 
 NODES, EDGES, FEATURES, CLASSES = 2_449_029, 61_859_140, 100, 47
 TRAIN, VALIDATION = 0.08, 0.02
@@ -72,8 +71,8 @@ def private_bytes(process):
 
 
 def measured(command, output):
-    """Wall seconds, CPU seconds and peak private gigabytes of a command."""
-    start, before, peak = time.perf_counter(), os.times(), 0
+    """The time and the peak private memory of a command."""
+    start, peak = time.perf_counter(), 0
     with output.open("w") as file, subprocess.Popen(list(map(str, command)), stdout=file) as child:
         process = psutil.Process(child.pid)
         while child.poll() is None:
@@ -82,8 +81,7 @@ def measured(command, output):
             time.sleep(0.02)
     if child.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed with status {child.returncode}.")
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    return f"{time.perf_counter() - start:.0f}", f"{cpu:.0f}", f"{peak / 1e9:.2f}"
+    return {"ms": 1e3 * (time.perf_counter() - start), "gb": peak / 1e9}
 
 
 def main():
@@ -91,7 +89,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
     )
     parser.add_argument("folder", type=Path, help="where the tables, the store and the model go")
-    parser.add_argument("--scale", type=float, default=1.0, help="the share of ogbn-products' size")
+    parser.add_argument("--scale", type=float, default=SCALE, help="the share of ogbn-products' size")
     parser.add_argument("--steps", default="generate,convert,fit,predict", help="and also: inspect")
     parser.add_argument(
         "--features", choices=["npy", "columns"], default="npy", help="where the features are"
@@ -126,10 +124,10 @@ def main():
     steps = arguments.steps.split(",")
     if unknown := set(steps) - set(commands):
         parser.error(f"there is no step {unknown.pop()}")
-    table(
-        ["Step", "Seconds", "CPU seconds", "Private GB"],
-        ((step, *measured(commands[step], folder / f"{step}.out")) for step in steps),
-    )
+    for step in steps:
+        result = measured(commands[step], folder / f"{step}.out")
+        if step != "generate":
+            record("products", f"{step}, {round(NODES * arguments.scale):,} nodes", {"edgewise": result})
     if "fit" in steps:
         report = json.loads((folder / "fit.out").read_text())
         for name, scores in ({report["model"]: report["test"]} | report["baselines"]).items():

@@ -15,7 +15,7 @@ import psutil
 
 from harness import KEEP_PAGES, SCALE, is_peer, launching
 
-HOPELESS = 2  # a peer this many times slower than the fastest gets no second turn
+HOPELESS, COSTLY = 2, 250  # a ratio, and milliseconds
 
 
 class Entrant(NamedTuple):
@@ -24,6 +24,15 @@ class Entrant(NamedTuple):
     library: str
     mode: str = ""
     keeps_pages: bool = False
+
+
+def hopeless(name, best):
+    """Whether a peer's mode needs no more turns. A library's best one stays, unless it costs much time."""
+    if name not in best:
+        return False
+    library = name.split(",")[0]
+    rivals = [ms for other, ms in best.items() if other.startswith(library) or best[name] > COSTLY]
+    return best[name] > HOPELESS * min(rivals)
 
 
 class Process:
@@ -96,9 +105,7 @@ class Field:
                 if answer := ask(name, "turn", seconds=seconds):
                     turns.setdefault(name, []).append(answer)
             best = {name: min(turn["ms"] for turn in turns[name]) for name in running if is_peer(name)}
-            running = [
-                name for name in running if name not in best or best[name] <= HOPELESS * min(best.values())
-            ]
+            running = [name for name in running if not hopeless(name, best)]
         for process in set(processes.values()):
             process.ask("forget")
         return {

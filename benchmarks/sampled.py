@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import record, scaled, table
+from harness import brief, record, scaled, table
 
 NODES = {"split": "60/20/20", "epochs": 30, "batch_size": 1024}
 # The task, data set, model and metric, the settings for the whole graph, and those for each sampler.
@@ -46,7 +46,7 @@ def accuracy(words, runs):
             )
         for settings in whole, *samplers:
             predictor = ew.NodePredictor if task == "node" else ew.LinkPredictor
-            report = predictor(model=model, runs=runs, baselines=False, **settings).fit(graph).report
+            report = predictor(**brief(model=model, runs=runs, baselines=False, **settings)).fit(graph).report
             how = "whole graph" if settings is whole else settings.get("sampler", "neighbors")
             yield task, name, model, how, metric, f"{100 * report.test[metric]:.1f}"
 

@@ -8,7 +8,7 @@ import time
 
 import edgewise as ew
 from edgewise.tasks.simulate import springs
-from harness import figure, table, timed
+from harness import brief, record, scaled, table, timed
 
 SYSTEMS = {"given edges": None, "radius graph": 1.6}
 SIZES = 1000, 10_000, 100_000
@@ -18,7 +18,7 @@ def accuracy(words, seed):
     for name, radius in SYSTEMS.items():
         if all(word in f"accuracy {name}" for word in words):
             began = time.process_time()
-            model = ew.Simulator(radius=radius, seed=seed).fit(springs(radius=radius, seed=seed))
+            model = ew.Simulator(**brief(radius=radius, seed=seed)).fit(springs(radius=radius, seed=seed))
             seconds = f"{time.process_time() - began:.0f} s"
             for particles in 20, 40, 200:
                 unseen = springs(particles, runs=20, steps=52, radius=radius, seed=seed + 1000)
@@ -34,10 +34,12 @@ def cost(words):
             model = ew.Simulator("graphnet", radius=radius, epochs=1, baselines=False)
             model.fit(springs(runs=5, steps=20, radius=radius))
             for particles in SIZES:
-                start = model.read(springs(particles, runs=1, steps=2, radius=radius))
+                start = model.read(springs(scaled(particles, 20), runs=1, steps=2, radius=radius))
                 scene, _ = model.encoding.apply(start).scene([(0, 2)], 2, 0)
                 ms = timed(lambda net=model.net, scene=scene: net.roll_out(scene, 2), 0.5)["ms"] / 2
-                yield name, f"{particles:,}", figure(ms), f"{1e3 * ms / particles:.1f} µs"
+                record(
+                    "simulation", f"{name.capitalize()}, {particles:,} particles", {"edgewise": {"ms": ms}}
+                )
 
 
 if __name__ == "__main__":
@@ -47,4 +49,4 @@ if __name__ == "__main__":
     given = parser.parse_args()
     header = "System", "Particles", "Model", "Constant velocity", "Standing still", "No graph", "Share", "Fit"
     table(header, accuracy(given.words, given.seed))
-    table(("System", "Particles", "A step", "For each particle"), cost(given.words))
+    cost(given.words)

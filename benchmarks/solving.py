@@ -10,12 +10,12 @@ import networkx as nx
 import numpy as np
 
 import edgewise as ew
-from harness import table
+from harness import FEW_EPOCHS, scaled, table
 
-GRAPHS, LINKS = 100, 4
+GRAPHS, LINKS = scaled(100), 4
 # Max-cut's optimum cannot be proven on 100 nodes in reasonable time.
 NODES = {"vertex-cover": 100, "independent-set": 100, "max-cut": 20}
-LARGE = 100_000
+LARGE = scaled(100_000)
 
 
 def ratio(sizes, answer):
@@ -32,7 +32,7 @@ def rows(words):
             continue
         large = large or ew.read(nx.barabasi_albert_graph(LARGE, LINKS, 0))
         start = time.process_time()
-        solver = ew.Solver(problem).fit(nx.barabasi_albert_graph(100, LINKS, 0))
+        solver = ew.Solver(problem, **FEW_EPOCHS).fit(nx.barabasi_albert_graph(100, LINKS, 0))
         trained = time.process_time() - start
         tests = (nx.barabasi_albert_graph(nodes, LINKS, 10_000 + k) for k in range(GRAPHS))
         sizes = [solver.solve(graph, exact=600).sizes for graph in tests]

@@ -14,21 +14,22 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from edgewise.io.named import locate
-from harness import HERE, table
+from harness import HERE, record, scaled
 
 EDGEWISE = shutil.which("edgewise", path=sysconfig.get_path("scripts"))
 FIT = [EDGEWISE, "fit", "node", "cora", "--model", "gcn"]
-USUAL, SPARSE = "PyG, as its example is written", "PyG, with sparse features and adjacency"
+COMMAND = "A whole process, fit node cora"
 
 
-def seconds(command, kernels):
+def milliseconds(command, kernels):
     variables = os.environ | {"NUMBA_CACHE_DIR": str(kernels)}
     start = time.perf_counter()
     subprocess.run(command, env=variables, capture_output=True, check=True)
-    return time.perf_counter() - start
+    return 1e3 * (time.perf_counter() - start)
 
 
 def measure(scratch, rounds):
@@ -37,27 +38,24 @@ def measure(scratch, rounds):
     subprocess.run([sys.executable, "-c", process, scratch], capture_output=True, check=True)
     pyg = [sys.executable, HERE / "contenders" / "pyg_script.py", scratch]
     commands = {
-        "`edgewise --help`": [EDGEWISE, "--help"],
-        "`edgewise fit node --help`": [EDGEWISE, "fit", "node", "--help"],
-        '`python -c "import torch"`': [sys.executable, "-c", "import torch"],
-        "The fit, with `--no-baselines`": [*FIT, "--no-baselines"],
-        "The fit": FIT,
-        USUAL: pyg,
-        SPARSE: [*pyg, "sparse"],
+        ("`edgewise --help`", "edgewise"): [EDGEWISE, "--help"],
+        ("`edgewise fit node --help`", "edgewise"): [EDGEWISE, "fit", "node", "--help"],
+        (COMMAND, "edgewise"): FIT,
+        (COMMAND, "edgewise, with `--no-baselines`"): [*FIT, "--no-baselines"],
+        (COMMAND, "PyG, as its example is written"): pyg,
+        (COMMAND, "PyG, with sparse features and adjacency"): [*pyg, "sparse"],
+        (COMMAND, "floor, importing torch"): [sys.executable, "-c", "import torch"],
     }
-    first = seconds(FIT, scratch / "kernels")
-    turns = [[seconds(command, scratch / "kernels") for command in commands.values()] for _ in range(rounds)]
-    medians = map(statistics.median, zip(*turns, strict=True))
-    return dict(zip(commands, medians, strict=True)) | {"The fit, the first time ever": first}
+    kernels, rows = scratch / "kernels", defaultdict(dict)
+    first = milliseconds(FIT, kernels)
+    turns = [[milliseconds(command, kernels) for command in commands.values()] for _ in range(rounds)]
+    for (workload, contender), times in zip(commands, zip(*turns, strict=True), strict=True):
+        rows[workload][contender] = {"ms": statistics.median(times)}
+    rows[COMMAND]["edgewise, the first time ever"] = {"ms": first}
+    for workload, times in rows.items():
+        record("startup", workload, times, 3 if workload == COMMAND else None)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        times = measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 3)
-    table(
-        ["Process", "Seconds", "Share of PyG's example", "Share of sparse PyG"],
-        (
-            [name, f"{t:.2f}", f"{t / times[USUAL]:.0%}", f"{t / times[SPARSE]:.0%}"]
-            for name, t in times.items()
-        ),
-    )
+        measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else scaled(3))

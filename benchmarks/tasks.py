@@ -22,7 +22,7 @@ from harness import matches, record, scaled
 from racing import Entrant, Field
 from workloads import write_tables
 
-SIZES = {"small": scaled(2000, 400), "large": scaled(100_000, 800)}  # nodes
+SIZES = {"small": scaled(2000, 400), "large": scaled(50_000, 800)}  # nodes
 
 
 class Files(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,12 @@ LOS_LOOP = {
     "graph": str(DATA / "temporal/los_loop/los_adj.csv"),
     "series": str(DATA / "temporal/los_loop/los_speed.csv"),
 }
-_folder = tempfile.TemporaryDirectory()
+_scratch = cache(tempfile.TemporaryDirectory)
 
 
 def saved(name):
     """The path of an archive with src, dst, x, y and the train, validation and test rows."""
-    path = Path(_folder.name, f"{name}.npz")
+    path = Path(_scratch().name, f"{name}.npz")
     if not path.exists():
         np.savez(path, **(GENERATED[name]() if name in GENERATED else _named(name)))
     return str(path)

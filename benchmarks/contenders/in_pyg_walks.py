@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch_geometric.nn import Node2Vec
 
-from harness import serve
+from harness import SCALE, serve
 
 
-def node2vec(path, out, mode, p, q, dimensions, walks, length, window, limit=10):
+def node2vec(path, out, mode, p, q, dimensions, walks, length, window, limit=10 * SCALE):
     arrays = np.load(path)
     counts = np.diff(arrays["indptr"])
     pairs = torch.tensor(np.array([np.repeat(np.arange(len(counts)), counts), arrays["indices"]])).long()

@@ -1,0 +1,58 @@
+"""Every gain on one log axis, with the least margin on top."""
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+MET, MISSED, INK, FAINT = "#2a6fb0", "#d1352b", "#222222", "#8a8a8a"
+TICKS = 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128
+
+
+def line_of(row):
+    """A workload with a target has a line of its own. The others share one with their like."""
+    if row.target:
+        return row.workload
+    if row.file == "shapes":
+        return f"{row.workload.split(', ')[0]}, other layers"
+    return {"reading": "Readers", "tasks": "fit node, from tables"}.get(row.file, row.workload)
+
+
+def mark(marker, color, filled=True, size=5.5):
+    face = color if filled else "none"
+    return {"marker": marker, "color": color, "markerfacecolor": face, "markersize": size, "linestyle": ""}
+
+
+def draw(rows, path):
+    lines = {}
+    for row in sorted(rows, key=lambda row: row.margin):
+        lines.setdefault(line_of(row), []).append(row)
+    figure = Figure((8.5, 1.3 + 0.17 * len(lines)), layout="constrained")
+    axes = figure.subplots()
+    for y, line in enumerate(lines.values()):
+        axes.plot(line[0].target or 1, y, **mark("|", INK, size=10), markeredgewidth=1.8)
+        for row in line:
+            axes.plot(row.gain, y, **mark("o", MISSED if row.margin < 1 else MET, row.threads > 1), zorder=3)
+            if row.kept and row.threads > 1:
+                axes.plot(row.kept, y, **mark("x", FAINT, size=4.5))
+
+    gains = [row.gain for row in rows]
+    low, high = min(0.6, 0.85 * min(gains)), 1.2 * max(gains)
+    axes.axvspan(low, 1, color=MISSED, alpha=0.08, linewidth=0)
+    axes.text(0.97, len(lines) - 1, "slower", ha="right", va="center", color=MISSED, fontsize=9)
+    axes.set_xscale("log")
+    axes.set_xticks(TICKS, [f"{tick:g}×" for tick in TICKS])
+    axes.set_yticks(range(len(lines)), lines)
+    axes.set(xlim=(low, high), ylim=(len(lines) - 0.3, -0.7), xlabel="Times faster than the fastest peer")
+    axes.minorticks_off()
+    axes.tick_params(length=0, labelsize=8.5, labeltop=True)
+    axes.grid(color="#e8e8e8", linewidth=0.6)
+    axes.spines[:].set_visible(False)
+    legend = {
+        "2 threads": mark("o", MET),
+        "1 thread": mark("o", MET, filled=False),
+        "missed": mark("o", MISSED),
+        "target": mark("|", INK, size=10),
+        "against DGL with pages kept": mark("x", FAINT),
+    }
+    handles = [Line2D([], [], **style) for style in legend.values()]
+    figure.legend(handles, legend, loc="outside upper center", ncols=len(legend), frameon=False, fontsize=9)
+    figure.savefig(path, dpi=110)
