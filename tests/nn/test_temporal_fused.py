@@ -2,7 +2,7 @@ import torch
 
 import edgewise as ew
 from edgewise.nn import Linear, dropout
-from edgewise.nn.temporal_fused import dense, embedded, gru, sum_beside
+from edgewise.nn.temporal_fused import dense, embedded, gru, shares, sum_beside
 
 
 def test_the_fused_steps_have_the_values_and_gradients_of_their_equations():
@@ -54,3 +54,20 @@ def test_the_fused_recurrent_step_has_torchs_values_and_first_and_second_derivat
 
     for ours, expected in zip(results(gru(cell, x, state)), results(cell(x, state)), strict=True):
         torch.testing.assert_close(ours, expected, rtol=0, atol=1e-5 * float(expected.detach().abs().max()))
+
+
+def test_the_fused_shares_are_a_weighted_softmax_even_where_weights_are_zero():
+    torch.manual_seed(0)
+    A = torch.rand(30, 30) * (torch.rand(30, 30) < 0.8)
+    A[3] = 0
+    dst, src = (torch.rand(30, 30) < 0.5).nonzero().T
+    edges = ew.Edges.from_pairs(src, dst, 30, A[dst, src])
+    keys, z = (torch.randn(30, width, requires_grad=True) for width in (32, 16))
+    powers = edges.weight[:, None] * (keys.view(30, 2, 16)[src] * z[dst, None]).sum(2).exp()
+    expected = (powers / torch.zeros(30, 2).index_add(0, dst, powers)[dst].clamp(min=1e-12)).T
+    ours, direction = shares(edges, keys, z), torch.randn(2, len(src))
+    assert "Shares" in ours[0].grad_fn.name()
+    results = (
+        (out, *torch.autograd.grad(out, (keys, z), direction)) for out in (torch.stack(ours), expected)
+    )
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
-from edgewise.nn.temporal_fused import dense, gru, sum_beside
+from edgewise.nn.temporal_fused import dense, gru, shares, sum_beside
 from edgewise.sparse import Edges
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.pattern import remembered
@@ -26,17 +26,15 @@ class Affinity(nn.Module):
 
     def __init__(self, identity: int, layers: int, directions: int) -> None:
         super().__init__()
-        self.layers = layers
         self.forms = nn.ParameterList(
             torch.cat([glorot(identity, identity) for _ in range(layers)], 1).detach()
             for _ in range(directions)
         )
 
     def forward(self, edges: Sequence[Edges], z: Tensor) -> list[Sequence[Edges]]:
-        own, directions = z[:, None].expand(-1, self.layers, -1), []
-        for B, each in zip(self.forms, edges, strict=True):
-            alpha = each.attention(each.dot((z @ B).view(own.shape), own))
-            directions.append([each.reweighted(layer) for layer in alpha.T.contiguous()])
+        directions = [
+            map(each.reweighted, shares(each, z @ B, z)) for B, each in zip(self.forms, edges, strict=True)
+        ]
         return list(zip(*directions, strict=True))
 
 

@@ -17,6 +17,7 @@ from edgewise.sparse.pattern import Matrix, Pattern
 from edgewise.sparse.pointwise import worth_fusing
 
 _FEW = 24  # inputs of a step or a window, past which a matrix product beats the fused kernel
+_MIDDLING = range(256, 30_000)  # edges, few enough that launches cost more than one thread's arithmetic
 _ROWS = 2048  # below which a fit is over before more kernels would have compiled
 
 
@@ -43,9 +44,19 @@ def embedded(inputs: tuple[Tensor, ...], W: Tensor, V: Tensor, z: Tensor) -> tup
     The `inputs` are `x`, `gaps` and `context`, and `z` has a row for each node.
     """
     suits = max(len(W), len(V)) <= _FEW and len(inputs[2]) >= _ROWS and not needs_gradient(*inputs)
-    if suits and z.is_cpu and backend(z).FUSED and all(t.dtype == torch.float32 for t in (W, V, z, *inputs)):
+    if suits and _is_plain(W, V, z, *inputs):
         return _Embedded.apply(inputs, W, V, z)
     return _embedded(inputs, W, V, z)
+
+
+@eager
+def shares(edges: Edges, keys: Tensor, z: Tensor) -> tuple[Tensor, ...]:
+    """For each layer, `α_ij ∝ w_ij exp⟨key_j, z_i⟩`. A row of `keys` holds a node's key for each layer."""
+    w = edges.matrix.values
+    if len(edges) in _MIDDLING and _is_plain(keys, z, *[w] * (w is not None)) and not needs_gradient(w):
+        edges.refuse_negative_weights()
+        return _Shares.apply(edges, keys.contiguous(), z.contiguous())
+    return _shares(edges, keys, z)
 
 
 @eager
@@ -58,6 +69,10 @@ def sum_beside(h: Tensor, edges: Edges) -> tuple[Tensor, Tensor]:
     if w is not None and len(edges) and needs_gradient(h) and _fusable(h, w):
         return _SumBeside.apply(edges.pattern, w, h.contiguous())
     return edges.sum(h.reshape(edges.n_src, -1)).view(h.shape), h
+
+
+def _is_plain(*tensors: Any) -> bool:
+    return all(each.is_cpu and each.dtype == torch.float32 for each in tensors) and backend(tensors[0]).FUSED
 
 
 def _fusable(rows: Tensor, *others: Tensor) -> bool:
@@ -74,6 +89,11 @@ def _dense(x: Tensor, weight: Tensor, bias: Tensor | None, onto: Tensor | None, 
         if dense_layer.suits(weight):
             return dense_layer.DenseLayer.apply(x.contiguous(), weight.contiguous(), bias, onto, p)
     return None
+
+
+def _shares(edges: Edges, keys: Tensor, z: Tensor) -> Any:
+    keys = keys.view(len(z), -1, z.shape[1])
+    return edges.attention(edges.dot(keys, z[:, None].expand_as(keys))).T.contiguous().unbind()
 
 
 def _gated(a: Tensor, b: Tensor, state: Tensor) -> Tensor:
@@ -107,6 +127,24 @@ class _Embedded(Function):
         if torch.is_grad_enabled():  # a higher derivative is wanted, so use what autograd can follow
             return None, *through(partial(_embedded, tuple(inputs)), (W, V, z), cast(Tensor, grads))
         return None, *_kernels().embed_gradient(inputs, W, c, len(z), grads)
+
+
+class _Shares(Function):
+    @staticmethod
+    def forward(ctx: Any, edges: Edges, keys: Tensor, z: Tensor) -> Any:
+        w = z.new_ones(len(edges)) if edges.matrix.values is None else edges.matrix.values
+        ctx.edges, ctx.alpha = edges, _kernels().shares(edges.pattern, w, keys.view(-1, z.shape[1]), z)
+        ctx.save_for_backward(keys, z)
+        return tuple(row.clone() for row in ctx.alpha)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
+        keys, z = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            return None, *through(partial(_shares, ctx.edges), (keys, z), cast(Tensor, grads))
+        rows = ctx.alpha, torch.stack(grads), keys.view(-1, z.shape[1]), z
+        for_keys, for_z = _kernels().shares_gradient(ctx.edges.pattern, *rows)
+        return None, for_keys.view(keys.shape), for_z
 
 
 class _Gates(Function):

@@ -1,13 +1,15 @@
 """The CPU loops behind `temporal_fused`."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import at, lanes_for, load, store
-from edgewise.sparse.cpu.sparse import Array, add_pieces, array, work
+from edgewise.sparse.cpu.sparse import work
+from edgewise.sparse.cpu.tensors import Array, array, empty
 from edgewise.sparse.cpu.vectors import exp, full, sums, where
 from edgewise.sparse.jit import Kernel, helper, share, share_rows
 from edgewise.sparse.pattern import Pattern
@@ -119,7 +121,7 @@ def embed_gradient(
     )
     arrays = *map(array, inputs), W, c, *map(array, grads), for_z, pieces
     _embed_gradient(_lanes(c), *arrays, work=4 * grads[0].numel())
-    total = add_pieces(pieces)
+    total = pieces.sum(0)
     return total[: len(W)], total[len(W) :], for_z
 
 
@@ -157,6 +159,72 @@ def sum_gradient(A: Pattern, w: Tensor, x: Tensor, of_sums: Tensor, of_rest: Ten
     arrays = back.indptr, back.src, order, w, x, of_sums, of_rest, for_w, for_x
     _sum_gradient((lanes_for(x.shape[1], x.itemsize),), *arrays, work=work(A, 2 * x.shape[1]))
     return for_w[:, 0], for_x
+
+
+@Kernel
+def _shares(lanes: int) -> Callable[..., None]:
+    """`keys` has a row for each node and layer, and `out` one for each layer."""
+
+    def run(
+        part: int, parts: int, indptr: Array, src: Array, w: Array, keys: Array, z: Array, out: Array
+    ) -> None:
+        for layer in range(len(out)):
+            alpha = out[layer]
+            for i in range(len(z)):
+                own, top, total = load(lanes, z, i, 0), -math.inf, 0.0
+                for e in range(indptr[i], indptr[i + 1]):
+                    store(sums(own * load(lanes, keys, src[e] * len(out) + layer, 0), 1), out, layer, e)
+                    top = max(top, alpha[e]) if w[e] else top
+                for e in range(indptr[i], indptr[i + 1]):
+                    alpha[e] = w[e] * math.exp(min(alpha[e] - top, 0))
+                    total += alpha[e]
+                for e in range(indptr[i], indptr[i + 1]):
+                    alpha[e] /= total if total else 1
+
+    return run
+
+
+@Kernel
+def _shares_gradient(lanes: int) -> Callable[..., None]:
+    def run(
+        part: int,
+        parts: int,
+        indptr: Array,
+        src: Array,
+        alpha: Array,
+        grad: Array,
+        keys: Array,
+        z: Array,
+        for_keys: Array,
+        for_z: Array,
+    ) -> None:
+        for i in range(len(z)):
+            own, total = load(lanes, z, i, 0), full(lanes, z, 0)
+            for layer in range(len(alpha)):
+                mean = 0.0
+                for e in range(indptr[i], indptr[i + 1]):
+                    mean += alpha[layer, e] * grad[layer, e]
+                for e in range(indptr[i], indptr[i + 1]):
+                    j, of_score = src[e] * len(alpha) + layer, alpha[layer, e] * (grad[layer, e] - mean)
+                    store(load(lanes, for_keys, j, 0) + of_score * own, for_keys, j, 0)
+                    total += of_score * load(lanes, keys, j, 0)
+            store(total, for_z, i, 0)
+
+    return run
+
+
+def shares(A: Pattern, w: Tensor, keys: Tensor, z: Tensor) -> Tensor:
+    out = z.new_empty(len(keys) // len(z), len(w))
+    _shares((z.shape[1],), A.indptr, A.src, w, keys, z, out)
+    return out
+
+
+def shares_gradient(
+    A: Pattern, alpha: Tensor, grad: Tensor, keys: Tensor, z: Tensor
+) -> tuple[Tensor, Tensor]:
+    for_keys, for_z = torch.zeros_like(keys), torch.empty_like(z)
+    _shares_gradient((z.shape[1],), A.indptr, A.src, alpha, grad, keys, z, for_keys, for_z)
+    return for_keys, for_z
 
 
 @helper
