@@ -255,14 +255,19 @@ def _joined(data: Trajectories, graph: Graph) -> Trajectories:
     _, distinct = np.unique(rows.pairs(), return_index=True)
     distinct = distinct[rows.src[distinct] != rows.dst[distinct]]
     borders = np.searchsorted(np.minimum(rows.src, rows.dst)[distinct], offsets)
+    every = own.unique()
+    of_particle, of_node = ids.positions(own, every), ids.positions(keys, every)
+    place = np.full(len(every) + 1, -1)  # of each id in one run. The last is for those that no particle has
     for run, k in zip(data.runs, which, strict=True):
-        links, nodes = distinct[borders[k] : borders[k + 1]], keys[int(offsets[k]) : int(offsets[k + 1])]
-        at = ids.positions(nodes, own.gather(run.rows)).astype(np.int64)
+        links, nodes = distinct[borders[k] : borders[k + 1]], slice(int(offsets[k]), int(offsets[k + 1]))
+        place[of_particle[run.rows]] = np.arange(len(run.rows))
+        at = place[of_node[nodes]]
+        place[of_particle[run.rows]] = -1
         pairs = at[np.column_stack([rows.src[links], rows.dst[links]]) - offsets[k]]
         if (pairs < 0).any():
             raise InputError(
-                f"{graph.name} joins {ids.examples(nodes.filter(at < 0))}, and {data.title} has no such "
-                f"particle{' in that run' * (len(data.runs) > 1)}. It has "
+                f"{graph.name} joins {ids.examples(keys[nodes].filter(at < 0))}, and {data.title} has no "
+                f"such particle{' in that run' * (len(data.runs) > 1)}. It has "
                 f"{ids.examples(own.gather(run.rows))}. Spell the ids alike, or give the edges a column "
                 "that names their run."
             )
