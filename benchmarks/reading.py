@@ -3,7 +3,7 @@
     python benchmarks/reading.py [CASE ...] [--inputs FOLDER]
 
 edgewise has one process for all cases, and the peers another. After one reading of a case's smallest input,
-each time is the median of as many readings as fit in a quarter of a second. Both must find as many edges.
+each time is the median of three or more readings, or of fewer that took 0.7 s. Both must find as many edges.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from pathlib import Path
 from harness import SCALE, record
 from readers.inputs import CASES
 
-SECONDS = 0.25 * min(SCALE, 1)
+LEAST_SECONDS, ENOUGH_SECONDS = 0.1 * SCALE, 0.7 * SCALE
 TARGETS = {("csv", 10_000_000): 2}
 
 
@@ -40,7 +40,7 @@ def written(root, case, size):
 
 def timed(read, path):
     times = []
-    while sum(times) < SECONDS:
+    while sum(times) < (ENOUGH_SECONDS if len(times) < 3 else LEAST_SECONDS):
         start = time.perf_counter()
         edges = read(Path(path))
         times.append(time.perf_counter() - start)

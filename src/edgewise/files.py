@@ -31,6 +31,21 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.unlink()
 
 
+def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
+    """Refuse, before any long work, a path where no file, or no `folder` of files, can be written."""
+    target = Path(os.path.realpath(path))
+    try:
+        nearest = next(each for each in (target, *target.parents) if each.exists())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    if nearest == target and not folder:
+        if not target.is_file():
+            raise InputError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
+        nearest = target.parent
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write to.")
+
+
 def clear_leftovers(path: Path) -> None:
     """Remove the scratch files of killed writers of `path`. Nobody may be writing it now."""
     target = path.resolve()

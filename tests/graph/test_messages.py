@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import edgewise as ew
 from edgewise.graph import EdgeTable, select
+from edgewise.graph.edge_table import sorted_with_order
 from graphs import dense, normal, random_edges
 
 
@@ -54,3 +55,10 @@ def test_labels_come_as_ranks_numbers_or_a_column_for_each():
         [1, 2.5],
         [[1, 1], [0, 0], [0, 1]],
     )
+
+
+@given(st.lists(st.integers(0, 5), max_size=20), st.sampled_from([0, 60]))
+def test_keys_of_any_size_sort_with_ties_in_order(keys, shift):
+    keys = np.array(keys, np.int64) << shift
+    ordered, order = sorted_with_order(keys.copy())
+    assert order.tolist() == np.argsort(keys, kind="stable").tolist() and (ordered == keys[order]).all()

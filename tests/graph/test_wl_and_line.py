@@ -1,5 +1,7 @@
 """The 1-WL test and line graphs, against NetworkX."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,7 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgewise as ew
-from edgewise.graph import EdgeTable, line_edges, line_graph, wl_classes, wl_colors, wl_distinguishes
+from edgewise.graph import (
+    EdgeTable,
+    line_edges,
+    line_graph,
+    spectrum,
+    walk_positions,
+    wl_classes,
+    wl_colors,
+    wl_distinguishes,
+)
 from graphs import dense, random_edges, undirected
 
 HEXAGON = undirected([(k, (k + 1) % 6) for k in range(6)], 6)
@@ -86,3 +97,10 @@ def test_a_long_path_is_coloured_by_the_distance_from_its_ends():
     colors = wl_colors(graph_of(nx.path_graph(1000)))
     assert sorted(colors[:500]) == list(range(500))
     assert np.array_equal(colors, colors[::-1])
+
+
+@pytest.mark.parametrize("function", [spectrum, partial(walk_positions, dim=3), line_edges, line_graph])
+def test_a_graph_or_its_edges_will_do_and_nothing_else(function):
+    assert repr(function(ew.Graph(HEXAGON))) == repr(function(HEXAGON))
+    with pytest.raises(ew.InputError, match="Graph or Edges, not ndarray"):
+        function(np.eye(3))

@@ -9,6 +9,7 @@ import torch
 
 from edgewise.graph.edge_table import ROW_FIELDS
 from edgewise.graph.graph import Graph
+from edgewise.graph.parts import as_array
 
 _ROWS = 2**16
 
@@ -40,7 +41,7 @@ def _pieces(value: Any) -> Iterator[Any]:
     if isinstance(value, torch.Tensor):
         dense = value.layout == torch.strided
         for part in [value] if dense else [value.crow_indices(), value.col_indices(), value.values()]:
-            yield from _pieces((part.float() if part.dtype == torch.bfloat16 else part).numpy(force=True))
+            yield from _pieces(as_array(part))
     elif isinstance(value, np.ndarray):
         yield repr(value.shape).encode()
         for start in range(0, len(value), _ROWS):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from edgewise.errors import InputError
+from edgewise.graph.graph import Graph, as_edges
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import check_count, check_rows
 
@@ -29,8 +30,9 @@ class Spectrum(NamedTuple):
         return self.vectors.to(coefficients) @ coefficients
 
 
-def laplacian(edges: Edges, normalized: bool = True) -> Edges:
+def laplacian(edges: Edges | Graph, normalized: bool = True) -> Edges:
     """`I − D^-1/2 A D^-1/2`, or else `D − A`, as the edges whose `sum(x)` is `L x`."""
+    edges = as_edges(edges)
     edges.refuse_block("A Laplacian")
     if normalized:
         return edges.balanced().times(-1.0).plus_identity()
@@ -41,7 +43,7 @@ def laplacian(edges: Edges, normalized: bool = True) -> Edges:
 
 
 def spectrum(
-    edges: Edges, m: int | None = None, *, normalized: bool = True, trivial: bool = True
+    edges: Edges | Graph, m: int | None = None, *, normalized: bool = True, trivial: bool = True
 ) -> Spectrum:
     """The Laplacian's `m` lowest eigenpairs, or all that there are. Directed edges count as `(A + Aᵀ) / 2`.
 
@@ -49,6 +51,7 @@ def spectrum(
     """
     from edgewise.graph.eigen import lowest
 
+    edges = as_edges(edges)
     n = edges.n_dst
     m = n if m is None else min(check_count("The number of eigenvectors", m), n)
     (values,), vectors = lowest(laplacian_matrix(edges, normalized), np.zeros(n, int), 1, m, int(not trivial))

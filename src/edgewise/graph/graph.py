@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from edgewise.drawing import markup
 from edgewise.errors import InputError
 from edgewise.graph.edge_table import EdgeTable
 from edgewise.sparse import Edges
@@ -156,9 +157,7 @@ class Graph:
 
     def _repr_html_(self) -> str:
         """The summary, then the first rows of each table."""
-        from html import escape
-
-        rows, parts = self.rows.take(np.arange(min(5, len(self.rows)))), []
+        rows, parts = self.rows.take(np.arange(min(5, len(self.rows)))), list[str]()
         ends = {"src": rows.src, "dst": rows.dst}
         leads = {
             "graph": [],
@@ -169,13 +168,23 @@ class Graph:
         }
         for level, lead in leads.items():
             if columns := [*lead, *self.table(level).head(5).get_columns()[:12]]:
-                head = "".join(f"<th>{escape(column.name)}</th>" for column in columns)
-                body = "".join(
-                    f"<tr>{''.join(f'<td>{escape(str(cell)[:60])}</td>' for cell in row)}</tr>"
-                    for row in zip(*(column.to_list() for column in columns), strict=True)
+                cells = zip(
+                    *([str(cell)[:60] for cell in column.to_list()] for column in columns), strict=True
                 )
-                parts.append(f"<table><caption>First {level}s</caption><tr>{head}</tr>{body}</table>")
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(repr(self))}</b>{"".join(parts)}</div>'
+                parts += markup.tag("p", f"First {level}s"), markup.table((c.name for c in columns), cells)
+        return markup.untypeset(markup.tag("b", repr(self)) + "".join(parts))
+
+
+def as_graph(given: Graph | Edges) -> Graph:
+    return given if isinstance(given, Graph) else Graph(as_edges(given))
+
+
+def as_edges(given: Graph | Edges) -> Edges:
+    if not isinstance(given, Graph | Edges):
+        raise InputError(
+            f"Expected a Graph or Edges, not {type(given).__name__}. edgewise.read makes a Graph."
+        )
+    return given.edges if isinstance(given, Graph) else given
 
 
 # Polars loads only when a graph has tables, so that layers and samplers work without it.

@@ -5,18 +5,19 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph.edge_table import EdgeTable
-from edgewise.graph.graph import Graph
+from edgewise.graph.graph import Graph, as_edges, as_graph
 from edgewise.sparse import Edges
 from edgewise.sparse.pattern import ranges
 
 _MOST_EDGES = 200_000_000
 
 
-def line_edges(edges: Edges, backtracking: bool = True) -> Edges:
+def line_edges(edges: Edges | Graph, backtracking: bool = True) -> Edges:
     """A node for each directed edge, in their order, and an edge from each `k → j` to each `j → i`.
 
     Without `backtracking`, `j → i` hears nothing from `i → j`. A link weighs what its source edge does.
     """
+    edges = as_edges(edges)
     edges.refuse_block("A line graph")
     _check_size(int(edges.pattern.counts()[edges.src].sum()))
     indptr, before = ranges(edges.pattern.indptr, edges.src)
@@ -26,7 +27,7 @@ def line_edges(edges: Edges, backtracking: bool = True) -> Edges:
     return line if backtracking else line.where(edges.src[line.src] != edges.dst[line.dst])
 
 
-def line_graph(graph: Graph) -> Graph:
+def line_graph(graph: Graph | Edges) -> Graph:
     """A node for each row of the edge table, with that row's features and columns.
 
     Two rows are joined if they share an end or, in a directed graph or one built on `Edges`, if one ends
@@ -34,6 +35,7 @@ def line_graph(graph: Graph) -> Graph:
     """
     from scipy import sparse
 
+    graph = as_graph(graph)
     rows, offsets = graph.rows, None
     if graph.offsets is not None:
         owner = np.searchsorted(graph.offsets, rows.dst, side="right") - 1

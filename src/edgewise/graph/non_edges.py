@@ -4,6 +4,7 @@ import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.graph.graph import Graph
+from edgewise.graph.statistics import simple_pairs
 
 
 class NonEdges:
@@ -15,7 +16,7 @@ class NonEdges:
     def __init__(self, graph: Graph) -> None:
         rows, ranges = graph.rows, [nodes.start for nodes in graph.types.values()]
         starts = np.unique([0, *(ranges if graph.offsets is None else graph.offsets), graph.n_nodes])
-        low, high = np.divmod(np.unique(rows.pairs()[rows.src != rows.dst]), max(graph.n_nodes, 1))
+        low, high = simple_pairs(rows)
         sides = [np.searchsorted(starts, ends, side="right") - 1 for ends in (low, high)]
         blocks, block = np.unique(sides[0] * len(starts) + sides[1], return_inverse=True)
         first, second = np.divmod(blocks if len(starts) != 2 else np.zeros(1, int), len(starts))
@@ -42,9 +43,8 @@ class NonEdges:
         block = np.searchsorted(self._starts, place, side="right") - 1
         place -= self._starts[block]
         row = ((1 + np.sqrt(1 + 8.0 * place)) / 2).astype(np.int64)
-        row += (_triangle(row + 1) <= place).astype(np.int64) - (
-            _triangle(row) > place
-        )  # the root is rounded
+        # The root is rounded, so the row may be one out.
+        row += (_triangle(row + 1) <= place).astype(np.int64) - (_triangle(row) > place)
         high, low = np.where(
             self._square[block], (row, place - _triangle(row)), np.divmod(place, self._width[block])
         )

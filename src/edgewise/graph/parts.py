@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 
 from edgewise.memory import roomy
 from edgewise.sparse import Edges
@@ -68,6 +69,11 @@ def edge_blocks(edges: Edges) -> Iterator[Edges]:
         own = slice(int(indptr[first]), int(indptr[stop]))
         pattern = Pattern(indptr[first : stop + 1] - own.start, src[own], edges.n_src)
         yield Edges(Matrix(pattern, None if weight is None else weight[own]))
+
+
+def as_array(x: torch.Tensor) -> np.ndarray:
+    """NumPy has no bfloat16, which becomes float32."""
+    return (x.float() if x.dtype == torch.bfloat16 else x).numpy(force=True)
 
 
 def is_mapped(array: Any) -> bool:

@@ -10,6 +10,7 @@ from edgewise.errors import InputError
 from edgewise.graph.edge_table import EdgeTable
 from edgewise.graph.graph import Graph
 from edgewise.graph.non_edges import NonEdges
+from edgewise.graph.statistics import distinct_keys
 from edgewise.sparse.features import take_rows
 
 _MOST_ROUNDS = 300
@@ -25,13 +26,14 @@ def perturb(graph: Graph, percent: float, seed: int = 0) -> Graph:
         raise InputError(f"A change of the edges must be a percentage of -100 or more, not {percent:g}.")
     rows, random = graph.rows, np.random.default_rng(seed)
     between = np.flatnonzero(rows.src != rows.dst)
-    pairs = np.unique(rows.pairs()[between])
+    pairs = distinct_keys(rows.pairs()[between])
     count = round(abs(percent) * len(pairs) / 100)
     exact = not isinstance(graph.structure, EdgeTable)
     if not count:
         return graph
     if percent < 0:
-        changed = rows.take(np.flatnonzero(~np.isin(rows.pairs(), random.permutation(pairs)[:count])))
+        gone, keys = np.sort(random.permutation(pairs)[:count]), rows.pairs()
+        changed = rows.take(np.flatnonzero(gone[np.searchsorted(gone, keys).clip(max=count - 1)] != keys))
     else:
         ends = np.stack(NonEdges(graph).sample(count, random))
         like = random.choice(between, count)

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from edgewise.errors import InputError
 from edgewise.graph.fourier import adjacency_matrix, laplacian_matrix, owners
+from edgewise.graph.graph import Graph, as_edges
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import check_count
 
@@ -13,7 +14,7 @@ _WALKS_AT_ONCE = 128
 _MOST_WALK_WORK = 5 * 10**11  # multiply-adds: a few minutes
 
 
-def laplacian_positions(edges: Edges, dim: int) -> Tensor:
+def laplacian_positions(edges: Edges | Graph, dim: int) -> Tensor:
     """Each graph's `dim` lowest non-trivial eigenvectors of `L_sym` (Dwivedi et al., 2020), then zeros.
 
     Each has a mean square of 1, and the sign that makes its cubes sum above zero. Where the graph's own
@@ -21,6 +22,7 @@ def laplacian_positions(edges: Edges, dim: int) -> Tensor:
     """
     from edgewise.graph.eigen import lowest
 
+    edges = as_edges(edges)
     graphs = edges.to("cpu").pooling()
     _, vectors = lowest(laplacian_matrix(edges), *owners(edges), check_count("dim", dim), skip=1)
     U = torch.from_numpy(vectors)
@@ -28,10 +30,11 @@ def laplacian_positions(edges: Edges, dim: int) -> Tensor:
     return (U * graphs.at_dst(scale.where(graphs.sum(U**3) >= 0, -scale))).float().to(edges.device)
 
 
-def walk_positions(edges: Edges, dim: int) -> Tensor:
+def walk_positions(edges: Edges | Graph, dim: int) -> Tensor:
     """The chance that a random walk is back at its start after 1 to `dim` steps (Dwivedi et al., 2022)."""
     from scipy.sparse.csgraph import connected_components
 
+    edges = as_edges(edges)
     n, out = edges.n_dst, torch.zeros(edges.n_dst, check_count("dim", dim), device=edges.device)
     # Walks in different components never meet, so a column carries one from each.
     _, component = connected_components(adjacency_matrix(edges), directed=False)

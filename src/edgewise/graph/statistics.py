@@ -28,16 +28,18 @@ def count_rows(rows: EdgeTable, directed: bool) -> RowCounts:
     pairs, loops = rows.pairs(directed), len(np.unique(rows.src[rows.src == rows.dst]))
     kinds = len(rows.kind_counts())
     if rows.kind is None or kinds == 1:
-        total = distinct = len(_distinct(pairs))
+        total = distinct = len(distinct_keys(pairs))
     else:
         kinded = parts.by_parts(lambda pair, kind: pair * kinds + kind, pairs, rows.kind)
-        total, distinct = len(_distinct(pairs)), len(_distinct(kinded))
+        total, distinct = len(distinct_keys(pairs)), len(distinct_keys(kinded))
     return RowCounts(total - loops, loops, len(rows) - distinct)
 
 
 def simple_pairs(rows: EdgeTable) -> np.ndarray:
     """The two ends of each unordered pair of different nodes, once, as a matrix with two rows."""
-    keys = _distinct(parts.by_parts(lambda key, src, dst: key[src != dst], rows.pairs(), rows.src, rows.dst))
+    keys = distinct_keys(
+        parts.by_parts(lambda key, src, dst: key[src != dst], rows.pairs(), rows.src, rows.dst)
+    )
     pairs = roomy((2, len(keys)), np.int64)
     np.divmod(keys, max(rows.n_nodes, 1), pairs[0], pairs[1])
     return pairs
@@ -92,7 +94,7 @@ def _at_ends(pairs: np.ndarray, values: np.ndarray, known: np.ndarray) -> Iterat
         yield values[pairs[:, span][:, known[pairs[:, span]].all(0)]]
 
 
-def _distinct(keys: np.ndarray) -> np.ndarray:
-    """It sorts `keys` in place."""
+def distinct_keys(keys: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which hashes and is far slower. It sorts `keys` in place."""
     keys.sort()
     return parts.by_parts(np.compress, run_starts(keys), keys)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from edgewise.graph.batching import batch
-from edgewise.graph.graph import Graph
+from edgewise.graph.graph import Graph, as_graph
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import check_count
 from edgewise.sparse.pattern import ranges
@@ -24,7 +24,7 @@ def wl_colors(graph: Graph | Edges, rounds: int | None = None) -> Array:
 
     Nodes start with a colour for each distinct row of `x`. An edge's kind, weight and features count too.
     """
-    graph = _as_graph(graph)
+    graph = as_graph(graph)
     sent, random = graph.edges.to("cpu").reversed(), np.random.default_rng(0)
     indptr, receiver = sent.pattern.indptr.long(), sent.src.numpy()
     colors = _rank_rows(graph.n_nodes, graph.x, random)
@@ -50,13 +50,13 @@ def wl_colors(graph: Graph | Edges, rounds: int | None = None) -> Array:
 
 def wl_classes(collection: Graph, rounds: int | None = None) -> Array:
     """A number for each graph of a collection, the same for two exactly if 1-WL cannot tell them apart."""
-    offsets = collection.edges.pooling().pattern.indptr.cpu().numpy()
+    offsets = as_graph(collection).edges.pooling().pattern.indptr.cpu().numpy()
     return _multisets(wl_colors(collection, rounds), offsets, np.random.default_rng(1))
 
 
 def wl_distinguishes(first: Graph | Edges, second: Graph | Edges, rounds: int | None = None) -> bool:
     """Whether 1-WL proves that two graphs differ. If not, they may still differ."""
-    pair = [Graph(graph.edges, graph.x) for graph in map(_as_graph, (first, second))]
+    pair = [Graph(graph.edges, graph.x) for graph in map(as_graph, (first, second))]
     colors = np.split(wl_colors(batch(pair), rounds), [pair[0].n_nodes])
     return not np.array_equal(np.sort(colors[0]), np.sort(colors[1]))
 
@@ -77,10 +77,6 @@ def _split(nodes: Array, colors: Array, heard: Array, sizes: Array) -> tuple[Arr
 
 def _tokens(n: int, random: np.random.Generator) -> Array:
     return random.integers(2**64, size=n, dtype=np.uint64)
-
-
-def _as_graph(graph: Graph | Edges) -> Graph:
-    return graph if isinstance(graph, Graph) else Graph(graph)
 
 
 def _ranks(*columns: Array) -> Array:

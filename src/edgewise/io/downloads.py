@@ -39,7 +39,6 @@ def download(files: Mapping[str, str | None], folder: Path) -> None:
 
 
 def _fetch(url: str, checksum: str | None, file: Path, folder: Path) -> None:
-
     print(f"Downloading {url}", file=sys.stderr)
     remedy = f"Try again, or put the set's files in {folder}."
     try:

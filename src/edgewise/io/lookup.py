@@ -1,5 +1,7 @@
 """Finding and numbering the values of a long column, several times as fast as a join on text."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 import polars as pl
 
@@ -7,6 +9,7 @@ from edgewise.graph import parts
 from edgewise.memory import roomy
 
 _CACHED_BITS = 20  # a table of so many slots stays in the processor's cache
+_BLOCK = 2**17  # rows, whose hashes do too
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -52,25 +55,41 @@ def _coded(*columns: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         numbers = column.to_numpy()
         if (size := int(numbers.max()) - int(least := numbers.min()) + 1) <= 4 * len(numbers):
             return _by_slots(numbers - least, size)
-    return _by_hashes(*(column.hash(seed).to_numpy() for seed in (0, 1)))
+    blocks = (column[start : start + _BLOCK] for start in range(0, len(column), _BLOCK))
+    return _by_hashes(([block.hash(seed).to_numpy() for seed in (0, 1)] for block in blocks), len(column))
 
 
-def _by_hashes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first hash sends each row to a slot, which one value wins.
+def _by_hashes(blocks: Iterable[Sequence[np.ndarray]], n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first hash of a row sends it to a slot, which the first value to come there wins.
 
     The second finds the rows of the values that lost, and they go round again.
     """
-    n = len(first)
     bits = min(n.bit_length() + 2, max(_CACHED_BITS, (n // 4).bit_length()))
-    slots = (first >> np.uint64(64 - bits)).view(np.int64)
-    rows, codes = _by_slots(slots, 2**bits)
-    # The slots are done with, and touching fresh memory would cost as much as the work.
-    winners = second[rows].take(codes, out=slots.view(np.uint64), mode="clip")
-    if not len(lost := np.flatnonzero(winners != second)):
-        return rows, codes
-    more, their_codes = _by_hashes(first[lost] * _MIXER + second[lost], second[lost])
-    codes[lost] = their_codes + len(rows)
-    return np.concatenate([rows, lost[more]]), codes
+    table, codes = np.full(2**bits, -1, np.int32), np.empty(n, np.int32)
+    rows, checks = np.empty(min(n, 2**bits), np.int32), np.empty(min(n, 2**bits), np.uint64)
+    losers, start, count = [], 0, 0
+    for first, second in blocks:
+        slots = (first >> np.uint64(64 - bits)).view(np.int64)
+        own = table.take(slots, out=codes[start : start + len(slots)], mode="clip")
+        new = np.flatnonzero(own < 0)
+        table[free := slots[new]] = new
+        won = new[table[free] == new]
+        added = slice(count, count := count + len(won))
+        table[slots[won]], rows[added], checks[added] = (
+            np.arange(added.start, count),
+            won + start,
+            second[won],
+        )
+        own[new] = table[free]
+        if len(lost := np.flatnonzero(checks.take(own) != second)):
+            losers.append((lost + start, (first[lost] * _MIXER + second[lost], second[lost])))
+        start += len(slots)
+    if not losers:
+        return rows[:count], codes
+    lost = np.concatenate([each for each, _ in losers])
+    more, their_codes = _by_hashes((hashes for _, hashes in losers), len(lost))
+    codes[lost] = their_codes + count
+    return np.concatenate([rows[:count], lost[more]]), codes
 
 
 def _by_slots(slots: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

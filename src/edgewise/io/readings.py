@@ -1,7 +1,6 @@
 """What the tables of series and of trajectories have in common."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,19 +8,10 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.io.tables import ids
 from edgewise.io.tables.table import Table
-from edgewise.settings import ReadOptions
 
 _LARGEST = 1e100
 SPELLING = ("separator", "decimal", "date_order", "missing", "encoding")
 """The read options about how cells are written, which hold for a graph's table and its series alike."""
-
-
-def given_options(options: ReadOptions | None) -> dict[str, Any]:
-    """Those that differ from the defaults."""
-    values = vars(options or ReadOptions()).items()
-    return {
-        k: v for k, v in values if v is not getattr(ReadOptions, k) and not (isinstance(v, tuple) and not v)
-    }
 
 
 def without_ignored(table: Table) -> Table:

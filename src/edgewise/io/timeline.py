@@ -10,8 +10,9 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.io.tables import dates, names
+from edgewise.io.tables.blanks import PADDING
 from edgewise.io.tables.table import Table
-from edgewise.io.tables.values import PADDING, Typist
+from edgewise.io.tables.values import Typist
 from edgewise.wording import count
 
 DAY = 86_400e6  # in microseconds, which dates are counted in

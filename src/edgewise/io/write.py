@@ -9,7 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from edgewise.errors import InputError
-from edgewise.files import replacing
+from edgewise.files import check_writable, replacing
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 
@@ -17,11 +17,7 @@ SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 def check_output(path: str | os.PathLike[str]) -> None:
     """Refuse a path that `write_table` could not write, before any long work."""
     _writer(Path(path))
-    if Path(path).is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
-    folder = next(parent for parent in Path(path).absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write {path}: {folder} is not a folder that you may write to.")
+    check_writable(path)
 
 
 def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:

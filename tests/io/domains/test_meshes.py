@@ -42,3 +42,11 @@ def test_without_trimesh_the_install_command_is_named(tmp_path, monkeypatch):
     (tmp_path / "m.off").write_text("OFF")
     with pytest.raises(MissingExtraError, match=r"pip install.*mesh"):
         ew.read(tmp_path / "m.off")
+
+
+def test_an_obj_polygon_is_cut_as_trimesh_cuts_it(tmp_path):
+    text = "".join(f"v {k} {k * k} 0\n" for k in range(6)) + "f 1 2 3 4 5\nf 2 3 5 6\n"
+    (tmp_path / "plain.obj").write_text(text)
+    (tmp_path / "spaced.obj").write_text(text.replace(" ", " \t"))
+    scene = trimesh.load_scene(tmp_path / "plain.obj", process=False)
+    assert listed(ew.read(tmp_path / "spaced.obj")) == listed(ew.read(scene))

@@ -2,12 +2,16 @@
 
 import gzip
 import json
+import re
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import edgewise as ew
 from format_samples import GEXF, GML, GRAPHML, PAJEK, SAMPLES, listed, npz
@@ -212,3 +216,64 @@ def test_a_fitted_schema_reads_and_encodes_the_same_data_alike(write, sample):
     assert listed(first) == listed(again)
     assert np.array_equal(first.x.to_dense(), again.x.to_dense())
     assert np.array_equal(first.edges.weight, again.edges.weight)
+
+
+XML_TEXT = st.text("ab é<>&\"'/=\n", min_size=1, max_size=5).filter(str.strip)
+XML_SPELLINGS = {
+    "plain": lambda text: text,
+    "comment": lambda text: text.replace("<node", '<!-- <node id="x"/> --><node'),
+    "spaced": lambda text: text.replace(' id="', '\n\tid = "').replace("</node>", "</node >"),
+    "bare >": lambda text: text.replace("&gt;", ">"),
+    "single quotes": lambda text: text.replace('key="k"', "key='k'"),
+    "cdata": lambda text: text.replace("</data>", "<![CDATA[]]></data>"),
+    "prefix": lambda text: re.sub("<(/?)", r"<\1g:", text).replace("<g:graphml", '<g:graphml xmlns:g="g"'),
+    "latin-1": lambda text: f'<?xml version="1.0" encoding="latin1"?>{text}'.encode("latin1"),
+    "utf-16": lambda text: text.encode("utf-16"),
+}
+
+
+@settings(max_examples=40)
+@given(st.dictionaries(XML_TEXT, XML_TEXT, min_size=1, max_size=3), st.sampled_from(list(XML_SPELLINGS)))
+def test_xml_is_read_as_elementtree_wrote_it(opened, notes, spelling):
+    root = ElementTree.Element("graphml")
+    inner, first = ElementTree.SubElement(root, "graph"), next(iter(notes))
+    for id, note in notes.items():
+        ElementTree.SubElement(ElementTree.SubElement(inner, "node", id=id), "data", key="k").text = note
+        ends = {"source": id, "target": first}
+        ElementTree.SubElement(inner, "edge", dict(reversed(ends.items())) if len(id) % 2 else ends)
+    graph = opened("g.graphml", XML_SPELLINGS[spelling](ElementTree.tostring(root, "unicode")))
+    assert dict(zip(graph.ids, graph.columns["k"], strict=True)) == notes
+    assert listed(graph) == [(id, first) for id in notes]
+
+
+def test_graphml_joins_the_keys_that_networkx_declares_for_each_type(tmp_path):
+    nx.write_graphml(nx.Graph([(0, 1, {"weight": 2}), (1, 2, {"weight": 0.5})]), tmp_path / "g.graphml")
+    assert ew.read(tmp_path / "g.graphml").rows.weight.tolist() == [2, 0.5]
+
+
+def test_a_gexf_weight_that_changes_is_its_last(opened):
+    values = '<attvalues><attvalue for="weight" value="3"/><attvalue for="weight" value="4"/></attvalues>'
+    graph = opened("g.gexf", GEXF.replace('target="c"/>', f'target="c" weight="9">{values}</edge>'))
+    assert graph.rows.weight.tolist() == [2, 4] and "changes over time" in graph.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("graph [\n node [ id ]\n node [ id 2 ] ]", "line 2, a value is missing"),
+        ("graph [ node [ id 1 ] ]\n]", "line 2, a bracket"),
+        ("graph [\n node [ id 1 2 3 ] ]", "line 2, a value has no key"),
+        ("graph [ node [ id 1 ]", "ends within a list"),
+        ("graph [ node [ id 1 ] ] graph [ node [ id 2 ] ]", "several graphs"),
+    ],
+)
+def test_a_bad_gml_file(opened, text, message):
+    with pytest.raises(ew.InputError, match=message):
+        opened("g.gml", text)
+
+
+def test_a_symmetric_matrix_market_file_is_undirected_unless_asked(opened):
+    text = "%%MatrixMarket matrix coordinate real symmetric\n3 3 3\n2 1 0.5\n3 3 4\n3 1 2\n"
+    graph = opened("g.mtx", text)
+    assert (listed(graph), graph.rows.weight.tolist()) == ([(1, 2), (1, 3), (3, 3)], [0.5, 2, 4])
+    assert not graph.directed and len(opened("g.mtx", text, directed=True).rows) == 5

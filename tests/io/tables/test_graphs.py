@@ -13,7 +13,7 @@ from edgewise import Edges, Graph
 from edgewise.errors import InputError
 from edgewise.graph.statistics import count_rows
 from edgewise.io.encoding import Schema
-from edgewise.io.tables import attach_nodes, column_roles, read_tables
+from edgewise.io.tables import attach_nodes, column_roles, read_table, read_tables
 from edgewise.io.write import write_table
 from edgewise.settings import ReadOptions
 
@@ -326,3 +326,22 @@ def test_openflights(data):
     graph = read_tables(folder / "routes.dat", ReadOptions(nodes=folder / "airports.dat"))
     listed = graph.columns["column_2"].is_not_null().to_numpy()
     assert (listed.sum(), (listed[graph.rows.src] & listed[graph.rows.dst]).sum()) == (7698, 67_663 - 892)
+
+
+@pytest.mark.parametrize("second", ["Account", "Account.1"])
+def test_accounts_and_not_their_banks_are_the_ends(read, pairs, second):
+    rows = "10,A1,11,B1,5.5\n10,A2,10,A1,7.25\n11,B1,10,A2,1.5\n"
+    graph = read(f"From Bank,Account,To Bank,{second},Amount\n{rows}")
+    assert pairs(graph) == [("A1", "B1"), ("A2", "A1"), ("B1", "A2")]
+    assert pairs(read(f"From Bank,Branch,To Bank,Branch,Amount\n{rows}"))[0] == (10, 11)
+
+
+@pytest.mark.parametrize(
+    "last", [{}, {"from": 2**70}, {"from": 1.5}, {"late": "x"}, {"tag": [1]}, {"ok": None}]
+)
+def test_json_lines_are_read_alike_by_either_parser(file, monkeypatch, last):
+    lines = [{"from": k, "to": f"n{k}", "size": k / 4, "ok": k > 9, "tag": "2024-01-31"} for k in range(60)]
+    path = file("\n".join(map(json.dumps, [*lines, lines[0] | last])), "edges.jsonl")
+    by_python = read_table(path)
+    monkeypatch.setattr("edgewise.io.tables.records._ARROW_BYTES", 0)
+    assert read_table(path).equals(by_python) and read_table(path).schema == by_python.schema

@@ -49,6 +49,10 @@ def read(path: Path, options: ReadOptions) -> Graph:
 
 def convert(mesh: Any, options: ReadOptions) -> Graph:
     """The graph of a trimesh mesh or point cloud. Each edge's feature is its length."""
+    if hasattr(mesh, "to_geometry"):  # the scene that trimesh makes of a file with several parts
+        mesh = mesh.to_geometry()
+    if not hasattr(mesh, "vertices"):
+        raise InputError(f"A trimesh {type(mesh).__name__} has no vertices. Give a mesh or a point cloud.")
     at, faces = coordinates(mesh.vertices), np.asarray(getattr(mesh, "faces", ()))
     if asks_for_points(options):
         return Graph(join(at, options), features(at))

@@ -124,7 +124,7 @@ def recognised(text: pl.Series, values: pl.Series) -> np.ndarray:
 
 def hashes(text: pl.Series) -> np.ndarray:
     """A hash that is the same in every process and every version of Polars."""
-    return np.fromiter((zlib.crc32(value.encode()) for value in text.to_list()), np.uint64, len(text))
+    return np.fromiter(map(zlib.crc32, text.cast(pl.Binary).to_list()), np.uint64, len(text))
 
 
 def exploded(column: pl.Series) -> tuple[np.ndarray, pl.Series]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from edgewise.errors import InputError
-from edgewise.graph.parts import spans
+from edgewise.graph.parts import as_array, spans
 from edgewise.io.encoding.saved import require
 from edgewise.io.encoding.scaling import Scaler
 from edgewise.memory import roomy
@@ -29,7 +29,7 @@ class DenseMatrix:
 
     def encode(self, x: Tensor | None, what: str) -> Tensor:
         x = densified(_checked(x, self.scaler.inputs, what))
-        return torch.from_numpy(self.scaler(_array(x)))
+        return torch.from_numpy(self.scaler(as_array(x)))
 
     def describe(self) -> str:
         return count(self.scaler.inputs, "number")
@@ -68,7 +68,7 @@ def fit_matrix(x: Tensor, scaling: str) -> DenseMatrix | SparseMatrix:
     if scaling == "rows" or (scaling == "auto" and _is_bag(x)):
         return SparseMatrix(width, rows=True)
     if x.layout == torch.strided:
-        return DenseMatrix(Scaler.fit(_array(x), scaling))
+        return DenseMatrix(Scaler.fit(as_array(x), scaling))
     if scaling == "none":
         return SparseMatrix(width, rows=False)
     largest = np.zeros(width)
@@ -112,7 +112,7 @@ def filled(blocks: Iterable[Tensor], n: int, width: int) -> Tensor:
 
 def _is_bag(x: Tensor) -> bool:
     """Whether `x` is wide, mostly zero, and otherwise positive and of one order of size."""
-    stored = _array(x if x.layout == torch.strided else x.values())
+    stored = as_array(x if x.layout == torch.strided else x.values())
     count = np.count_nonzero(stored)
     if x.shape[1] < BAG_WIDTH or not 0 < count <= BAG_DENSITY * x.shape[0] * x.shape[1]:
         return False
@@ -133,10 +133,6 @@ def _checked(x: Tensor | None, width: int, what: str) -> Tensor:
 
 def _sparse(x: Tensor) -> Tensor:
     return as_features(x.to_sparse_coo()) if x.layout == torch.strided else x
-
-
-def _array(x: Tensor) -> np.ndarray:
-    return (x.float() if x.dtype == torch.bfloat16 else x).numpy()
 
 
 def _values(x: Tensor) -> np.ndarray:

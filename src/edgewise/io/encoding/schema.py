@@ -1,6 +1,5 @@
 """`Schema`: how a graph's columns, matrices and edge kinds become a model's input."""
 
-import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,20 +10,20 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from edgewise.errors import EdgewiseWarning, InputError, unknown
+from edgewise.errors import InputError, unknown
 from edgewise.graph import EdgeTable, Graph, parts
 from edgewise.io.encoding import saved, structure
-from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Vocabulary, Words, fit_column, recognised
+from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Vocabulary, Words, fit_column
+from edgewise.io.encoding.edge_kinds import fitted_kinds
 from edgewise.io.encoding.matrices import DenseMatrix, SparseMatrix, filled, fit_matrix, side_by_side
 from edgewise.io.encoding.scaling import Scaler
-from edgewise.io.tables import ids, names
-from edgewise.io.tables.roles import READING, feature_kinds
+from edgewise.io.tables import names
+from edgewise.io.tables.roles import READING, feature_kinds, repeatable
 from edgewise.io.tables.values import as_kind
 from edgewise.memory import roomy
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import densified, take_rows
-from edgewise.wording import count
 
 SCALINGS = ("auto", "rows", "standard", "none")
 DENSE_WIDTH = 256
@@ -274,47 +273,19 @@ class Schema:
             rows,
             features=filled(blocks, len(rows), self.edge_width).numpy() if self.edge_width else None,
             weight=rows.weight if self.weighted else None,
-            kind=self._edge_kinds(rows),
+            kind=fitted_kinds(
+                rows, self.edge_kinds, self.usual_kind, self.reading.get("edge_kind") == "none"
+            ),
             kinds=self.edge_kinds,
         )
         return graph.replace(
             structure=rows.exact() if exact and not self.directed else rows, directed=self.directed
         )
 
-    def _edge_kinds(self, rows: EdgeTable) -> np.ndarray | None:
-        """Each row's kind as a position among the fitted kinds."""
-        if not self.edge_kinds:
-            return None
-        if rows.kind is None:
-            if len(self.edge_kinds) > 1 and len(rows):
-                raise InputError(
-                    "The model was fitted with edge kinds, and this data has none. Use --edge-kind."
-                )
-            return np.zeros(len(rows), np.int32)
-        given, fitted = (pl.Series(kinds, dtype=pl.String) for kinds in (rows.kinds, self.edge_kinds))
-        kind = parts.by_parts(recognised(given, fitted).astype(np.int32).take, rows.kind)
-        if not (new := kind < 0).any():
-            return kind
-        unseen = given.gather(np.unique(rows.kind[new]))
-        # A table under another name, or a whole other vocabulary, is a mistake and not a new category.
-        if self.reading.get("edge_kind") == "none" or (len(unseen) > 1 and new.mean() > 0.5):
-            raise InputError(
-                f"The model knows edge kinds such as {ids.examples(fitted)}, and this data has "
-                f"{ids.examples(unseen)}. Spell them alike, or name a table's kind as in --edges KIND=FILE."
-            )
-        warnings.warn(
-            f"The model has not seen the kind of {count(int(new.sum()), 'edge row')} "
-            f"({ids.examples(unseen)}), and uses its commonest, {fitted[self.usual_kind]!r}.",
-            EdgewiseWarning,
-            stacklevel=4,
-        )
-        kind[new] = self.usual_kind
-        return kind
-
 
 def _reading(graph: Graph, encoders: tuple[Encoder, ...]) -> dict[str, Any]:
     """The graph's read options, with the kind of each feature so that a few new rows cannot change it."""
-    reading = {name: value for name, value in graph.reading.items() if name in READING}
+    reading = repeatable(graph)
     kinds = ReadOptions(column_kinds=reading.get("column_kinds", ())).kinds()
     # An option applies to every table, so a name that is in two of them is left to `apply`.
     twice = set(graph.table("node").columns) & set(graph.table("edge").columns) if encoders else set()

@@ -38,7 +38,7 @@ class _Pairs:
         self.refuse(
             np.flatnonzero(depth[of_values] - opens[of_values] != depth[between]), "a value is missing"
         )
-        if len(places) % 2 or depth[-1:].any() or text.count('"') % 2 > ("#" in text):
+        if len(places) % 2 or depth[-1:].any():
             raise InputError("It ends within a list or a text, so it is not whole GML. Export it again.")
         self.keys, self.values = tokens.gather(self._at), tokens.gather(of_values)
         self.depth, self.opens = depth[self._at], opens[of_values]

@@ -6,6 +6,7 @@ with no Python object for an element. ElementTree first writes any other plainly
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -172,7 +173,8 @@ def _checked(data: bytes, root: str) -> bytes | None:
     parser.StartDoctypeDeclHandler, parser.StartElementHandler = doctype, first
     parser.XmlDeclHandler = lambda version, encoding, standalone: seen.update(encoding=encoding)
     parser.CommentHandler = lambda text: seen.update(comments=True)
-    parser.StartCdataSectionHandler = parser.ProcessingInstructionHandler = lambda *_: seen.update(rare=True)
+    parser.StartCdataSectionHandler = lambda: seen.update(rare=True)
+    parser.ProcessingInstructionHandler = lambda target, text: seen.update(rare=True)
     parser.Parse(data, True)
     if "rare" in seen or b"\0" in data[:4] or (seen.get("encoding") or "utf-8").lower() != "utf-8":
         return None
@@ -199,7 +201,7 @@ def _parents(depth: np.ndarray) -> np.ndarray:
     """An element's parent is the last one before it that is a level higher. The root is its own."""
     order, parent = np.argsort(depth, kind="stable"), np.zeros(len(depth), np.int64)
     levels = np.split(order, np.bincount(depth).cumsum()[:-1])[1:]
-    for above, level in zip(levels, levels[1:], strict=False):  # noqa: RUF007
+    for above, level in pairwise(levels):
         parent[level] = above[np.searchsorted(above, level) - 1]
     return parent
 

@@ -60,7 +60,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
 def _edges(records: list[Any], options: ReadOptions) -> tuple[list[pl.Series], dict[str, list[Any]]]:
     """The two ends, and the other attributes."""
     found = _if_flat(records) or {}
-    for pair in (options.src, options.dst), *ENDS:
+    for pair in (options.src or "", options.dst or ""), *ENDS:
         if all(name in found and None not in found[name] for name in pair):
             ends = [found.pop(name) for name in pair]
             break

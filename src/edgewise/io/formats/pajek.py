@@ -68,11 +68,9 @@ def _links(counts: str, word: str, relation: str, body: str, line: int) -> pl.Da
     links, one_way = _plain_links(body, counts.split()) if word in ("arcs", "edges") else None, word == "arcs"
     if links is None:
         parsed = _parse(f"*Vertices{counts}" + "\n" * max(line, 1) + f"*{word}{body}")
-        src, dst = np.array(parsed.get_edgelist(), np.int64).reshape(-1, 2).T
-        links, one_way = (
-            [pl.Series("src", src), pl.Series("dst", dst), _attribute(parsed.es, "weight")],
-            parsed.is_directed(),
-        )
+        ends = np.array(parsed.get_edgelist(), np.int64).reshape(-1, 2)
+        links = [pl.Series("src", ends[:, 0]), pl.Series("dst", ends[:, 1]), _attribute(parsed.es, "weight")]
+        one_way = parsed.is_directed()
     src, dst, weight = links
     kind = re.sub(r'^:\s*\d+\s*"(.+)"$', r"\1", relation.strip()).lstrip(":")
     found = table([narrowed(weight)], len(src))

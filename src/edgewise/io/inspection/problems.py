@@ -7,7 +7,7 @@ import torch
 
 from edgewise.graph import EdgeTable, Graph
 from edgewise.graph.parts import spans
-from edgewise.graph.statistics import RowCounts, count_rows
+from edgewise.graph.statistics import RowCounts, count_rows, distinct_keys
 from edgewise.io.encoding import giveaways
 from edgewise.io.formats.parts import node_ids
 from edgewise.io.inspection.targets import TargetSummary
@@ -112,13 +112,13 @@ def _in_target(graph: Graph, target: TargetSummary) -> Iterator[str]:
         )
     rows = np.arange(target.labelled + target.blank)
     for column in giveaways(
-        graph, target.name, np.setdiff1d(rows, graph.splits[0].test) if graph.splits else rows
+        graph, target.name, np.delete(rows, graph.splits[0].test) if graph.splits else rows
     ):
         yield f"The column {column!r} alone gives {name} away. Unless it is known beforehand, --ignore it."
 
 
 def _overlaps(split: Iterable[np.ndarray]) -> bool:
-    rows = np.concatenate([np.unique(part) for part in split]).astype(np.int64)
+    rows = np.concatenate([distinct_keys(np.array(part)) for part in split]).astype(np.int64)
     return bool(np.bincount(rows).max(initial=0) > 1)
 
 

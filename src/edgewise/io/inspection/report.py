@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from edgewise.drawing.markup import tag, untypeset
 from edgewise.graph import Graph
 from edgewise.io.inspection.problems import listed
 from edgewise.io.inspection.targets import TargetSummary
@@ -111,18 +112,17 @@ class Inspection:
 
     def _repr_html_(self) -> str:
         cell = 'style="text-align:left;vertical-align:top"'
-        parts = [f"<h4>{escape(self.name)}</h4>"]
+        parts = [tag("h4", self.name)]
         for title, rows in self._sections():
-            parts.append(f"<h5>{title}</h5>" if title else "")
+            parts.append(tag("h5", title) if title else "")
             if rows[0][0]:
                 cells = (
                     f"<tr><th {cell}>{label}</th><td {cell}>{escape(text)}</td></tr>" for label, text in rows
                 )
                 parts.append(f"<table>{''.join(cells)}</table>")
             else:
-                parts.append(f"<ul>{''.join(f'<li>{escape(text)}</li>' for _, text in rows)}</ul>")
-        # The classes keep a notebook from typesetting whatever lies between two dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+                parts.append(f"<ul>{''.join(tag('li', text) for _, text in rows)}</ul>")
+        return untypeset("".join(parts))
 
     def _sections(self) -> list[tuple[str, list[tuple[str, str]]]]:
         sections = [

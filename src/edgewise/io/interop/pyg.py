@@ -10,6 +10,7 @@ from torch import Tensor
 
 from edgewise.errors import InputError, MissingExtraError
 from edgewise.graph import EdgeTable, Graph
+from edgewise.graph.parts import as_array
 from edgewise.io.formats.direction import fold
 from edgewise.io.formats.parts import masked_splits, named_columns, node_ids
 from edgewise.io.formats.records import column, given_ids
@@ -87,9 +88,8 @@ def to_pyg(graph: Graph) -> Any:
     edge_index = _tensor(np.array([rows.src, rows.dst]))
 
     def one(number: int, start: int, stop: int) -> Any:
-        first, last = np.searchsorted(
-            rows.dst, np.array([start, stop], rows.dst.dtype)
-        )  # arcs are in that order
+        # Arcs are in the order of their destinations.
+        first, last = np.searchsorted(rows.dst, np.array([start, stop], rows.dst.dtype))
         data = classes.Data(
             x=None if graph.x is None else take_rows(graph.x, torch.arange(start, stop)),
             edge_index=edge_index[:, first:last] - start,
@@ -159,13 +159,9 @@ def _masks(graph: Graph) -> dict[str, Tensor]:
 
 
 def _array(values: Any) -> Any:
-    return (
-        values.numpy(force=True)
-        if isinstance(values, Tensor)
-        else None
-        if values is None
-        else np.asarray(values)
-    )
+    if values is None:
+        return None
+    return as_array(values) if isinstance(values, Tensor) else np.asarray(values)
 
 
 def _tensor(values: np.ndarray) -> Tensor:

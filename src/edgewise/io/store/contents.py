@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from edgewise.graph import EdgeTable, Graph, Split
+from edgewise.graph.parts import as_array
 from edgewise.io.encoding.saved import require
 from edgewise.io.store.files import Content
 from edgewise.sparse import Edges
@@ -99,9 +100,7 @@ def put_together(description: dict[str, Any], files: dict[str, Any]) -> Graph:
 
 
 def _plain(array: Any) -> np.ndarray:
-    if not isinstance(array, Tensor):
-        return np.asarray(array)
-    return (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True)
+    return as_array(array) if isinstance(array, Tensor) else np.asarray(array)
 
 
 def _rows(files: dict[str, Any], n: int, kinds: tuple[str, ...], columns: pl.DataFrame | None) -> EdgeTable:

@@ -19,14 +19,14 @@ _COLUMNS = ("id", "src", "dst", "smiles", *_ROLES)
 
 def recorded(options: ReadOptions) -> dict[str, Any]:
     """The options of a conversion that may be given again. A table's path is not one: the file may change."""
-    return {name: value for name, value in _given(options).items() if name not in _SOURCES}
+    return {name: value for name, value in options.given().items() if name not in _SOURCES}
 
 
 def applied(graph: Graph, options: ReadOptions, converted_with: dict[str, Any], path: Path) -> Graph:
     for role in FIELDS:
         if getattr(options, role) == "none":
             graph = _without(graph, role)
-    for name, value in _given(options).items():
+    for name, value in options.given().items():
         joining = (name == "id" and options.nodes) or (
             name == "feature_count" and options.features is not None
         )
@@ -58,11 +58,6 @@ def _without(graph: Graph, role: str) -> Graph:
         dropped: dict[str, Any] = {field: None, "kinds": () if field == "kind" else rows.kinds}
         rows = replace(rows, **dropped)
     return graph.replace(structure=rows, reading={**graph.reading, role: "none"})
-
-
-def _given(options: ReadOptions) -> dict[str, Any]:
-    # `==` fails on frames and arrays.
-    return {name: v for name, v in vars(options).items() if repr(v) != repr(getattr(ReadOptions, name))}
 
 
 def _holds(graph: Graph, name: str, value: Any, converted_with: Any, lenient: bool) -> bool:

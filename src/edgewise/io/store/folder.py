@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from xxhash import xxh3_64_hexdigest
 
 from edgewise.errors import InputError
-from edgewise.files import clear_leftovers, replacing
+from edgewise.files import check_writable, clear_leftovers, replacing
 from edgewise.io.store import files as formats
 from edgewise.io.store.files import Content
 
@@ -43,9 +43,7 @@ def check_destination(path: Path) -> None:
             path.is_dir() and (is_store(path) or set(path.iterdir()) <= {path / _LOCK})
         ):
             raise InputError(f"{path} exists and is not a store, so it is not replaced. Choose another name.")
-        nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write to.")
+    check_writable(path, folder=True)
 
 
 def write(path: Path, description: dict[str, Any], files: Mapping[str, Content]) -> None:

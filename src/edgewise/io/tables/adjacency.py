@@ -109,8 +109,8 @@ def _from_pairs(table: Table, lists: pl.DataFrame) -> Table:
 def _from_matrix(table: Table, named: pl.Series | None) -> Table | None:
     """A row for each entry that is not zero, or None if the table is no adjacency matrix.
 
-    A matrix without names takes the ids that the features
-    have `named`, if they are as many and are not its own numbers.
+    A matrix without names takes the ids that the features have `named`, if they are as many and are not its
+    own numbers.
     """
     options, cells = table.options, table.cells
     forced = options.format == "adjacency"

@@ -7,7 +7,7 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io.tables import ids
 from edgewise.io.tables.ends import PLAIN
-from edgewise.io.tables.features import aligned, load_features
+from edgewise.io.tables.features import ONE_TYPE, aligned, load_features
 from edgewise.io.tables.nodes import Keyed, check_known, id_column, joined, one_below_another, with_first_row
 from edgewise.io.tables.sources import load
 from edgewise.io.tables.summary import summarised
@@ -63,7 +63,7 @@ def attach_nodes(graph: Graph, options: ReadOptions) -> Graph:
 def _listed(graph: Graph, own: pl.Series | None) -> int:
     """A graph file lists its nodes in an order, which a matrix without ids can follow."""
     if own is not None and len(graph.types) > 1:
-        raise InputError("--features cannot tell node types apart. Give each type's features with --nodes.")
+        raise InputError(ONE_TYPE)
     return graph.n_nodes
 
 

@@ -108,7 +108,7 @@ def _not_utf8(path: Path) -> bytes:
     """The first block that is not UTF-8, if there is one."""
     decoder, block = codecs.getincrementaldecoder("utf-8")(), b""
     try:
-        for block in guards.read_blocks(path, guards.BLOCK_BYTES):
+        for block in guards.read_blocks(path, HEAD_BYTES):
             if decoder.getstate()[0] or not block.isascii():
                 decoder.decode(block)
         decoder.decode(b"", final=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, combinations
+from itertools import chain, combinations, pairwise
 
 import polars as pl
 
@@ -58,6 +58,8 @@ def end_columns(table: Table, known: list[pl.Series]) -> Pair:
     if not (named or src or dst or known):
         _refuse_points(table, free)
     pair = named[0] if named else _by_content(table, free, fitting, known)
+    if named and not (src or dst):
+        pair = _held_within(table, free, pair)
     table.note(f"edges go from {pair[0]!r} to {pair[1]!r}; --src and --dst change that.")
     return pair
 
@@ -111,6 +113,18 @@ def _given(table: Table, role: str) -> tuple[str | None, str | None]:
     if not table.options.skip_absent and not table.options.edges:
         raise table.lacks(wanted.rpartition("=")[2])
     return None, None
+
+
+def _held_within(table: Table, free: list[str], pair: Pair) -> Pair:
+    """Under `From Bank, Account, To Bank, Account`, each bank only holds the account that is the end."""
+    following, actors = dict(pairwise(free)), {"account", *names.ACTORS}
+    inner = following.get(pair[0], ""), following.get(pair[1], "")
+    stem, other = map(names.stem, inner)
+    holder = (set(names.words(pair[0])) & set(names.words(pair[1]))) - names.ID_WORDS
+    if stem != other or not holder or holder & actors or stem not in actors:
+        return pair
+    holders, held = (len(ids.sampled(table.cells[name])) for name in (pair[0], inner[0]))
+    return inner if held >= holders else pair
 
 
 def _holds_ids(column: pl.Series) -> bool:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Mapping
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,8 @@ import torch
 from torch import Tensor
 
 from edgewise.errors import InputError
-from edgewise.graph.parts import by_parts
+from edgewise.graph.parts import as_array, by_parts
+from edgewise.io import formats
 from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.formats.parts import indicators
 from edgewise.io.tables import arrays, delimited, ids, names
@@ -23,6 +23,8 @@ from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import stack_rows, take_rows
 from edgewise.wording import count
+
+ONE_TYPE = "--features cannot tell node types apart. Give each type's features with --nodes."
 
 
 class Features(NamedTuple):
@@ -43,7 +45,7 @@ def load_features(options: ReadOptions, findings: Findings) -> Features | None:
         return Features("The feature matrix", as_features(source))
     if isinstance(source, str | os.PathLike):
         path = located(source)[0]
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        suffix = formats.suffix(path)
         with parsing(path, "features"):
             if suffix == ".json":
                 data = delimited.utf8(path, options, findings)
@@ -107,7 +109,7 @@ def _placed(x: Tensor, places: np.ndarray) -> Tensor:
         return take_rows(x, torch.from_numpy(places % x.shape[0]))
 
     def rows(at: np.ndarray) -> np.ndarray:
-        taken = (x[at].float() if x.dtype == torch.bfloat16 else x[at]).numpy(force=True)
+        taken = as_array(x[at])
         return np.where(at[:, None] < 0, np.nan, taken) if x.is_floating_point() else taken
 
     return torch.from_numpy(by_parts(rows, places, width=x.shape[1]))

@@ -9,9 +9,9 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import parts
 from edgewise.io.lookup import factorised, positions
+from edgewise.io.tables.blanks import BLANKS, PADDING
 from edgewise.io.tables.kinds import is_whole, sample
 from edgewise.io.tables.table import Table
-from edgewise.io.tables.values import BLANKS, PADDING
 
 # Joins a graph's id to a node's, where the graphs of a collection each number their own nodes.
 WITHIN = "\x1f"

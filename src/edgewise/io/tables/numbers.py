@@ -21,7 +21,7 @@ def plain(text: pl.Series) -> pl.Series:
 
 def plain_columns(text: pl.DataFrame) -> dict[str, pl.Series]:
     """The columns that have only such numbers, and none that is a code. A wide frame is cast all at once."""
-    found = {}
+    found: dict[str, pl.Series] = {}
     for dtype in pl.Int64, pl.Float64:
         cells = pl.DataFrame([column for column in text if column.name not in found])
         for height in 20, len(cells):  # most that will fail do so early

@@ -1,6 +1,7 @@
 """What each column of a graph is for."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,11 @@ READING = (
     *("ignore", "column_kinds", "decimal", "date_order", "missing", "feature_count"),
     *("points", "neighbors", "radius", "delaunay"),
 )
+
+
+def repeatable(graph: Graph) -> dict[str, Any]:
+    """The read options with which other data is read as this graph was."""
+    return {name: value for name, value in graph.reading.items() if name in READING}
 
 
 def column_roles(graph: Graph, level: str) -> dict[str, str]:

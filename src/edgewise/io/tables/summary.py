@@ -59,7 +59,6 @@ def _own_target(graph: Graph) -> tuple[str, ...]:
     if name is None:
         return ()
     column = graph.table(graph.level)[name]
-    captions = (
-        column.dtype == pl.String and column.count() > 2 and column.drop_nulls().is_unique().all()
-    )  # as in Gephi
+    # Gephi calls the caption of a node its label.
+    captions = column.dtype == pl.String and column.count() > 2 and column.drop_nulls().is_unique().all()
     return () if captions else (name,)

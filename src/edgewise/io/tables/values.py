@@ -10,35 +10,12 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph.parts import spans
 from edgewise.io.tables import dates, names, numbers, spilling
+from edgewise.io.tables.blanks import PADDING, cleaned, valued
 from edgewise.io.tables.kinds import FALSE, TRUE, folded, is_whole, sample, truth
+from edgewise.io.tables.lists import are_lists, as_lists
 from edgewise.settings import ReadOptions
 
-_FAILED = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
-BLANKS = ["", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", *_FAILED]
-# What programs write for a blank, and nobody is likely to be called.
-NO_ID = ["NULL", "N/A", "NaN", "<NA>", *_FAILED]
-# These can be categories, but they cannot be numbers or dates.
-NO_VALUE = [
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "none",
-    "nil",
-    "missing",
-    "unknown",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    ".",
-]
-# Beside one of these, `NA` is North America or Namibia.
-_PLACES = ["EU", "EMEA", "APAC", "LATAM", "AS", "AF", "OC", "SA", "US", "ZA", "DE", "FR", "GB"]
 MOSTLY = 0.75
-PADDING = " \t\r\n\x00\xa0\u2007\u202f\u200b\u3000\ufeff"
 
 
 @dataclass
@@ -63,7 +40,7 @@ class Typist:
         if column.dtype in (pl.Categorical, pl.Enum) and kind in (None, "category"):
             return column
         if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
-            text = self.cleaned(column.cast(pl.String))
+            text = cleaned(column.cast(pl.String), self.options.missing)
             column = self._in_parts(Typist._read, text, kind)
             return self._unified(column) if kind is None and column.dtype == pl.String else column
         return self._in_parts(Typist._kept, column, kind)
@@ -129,12 +106,6 @@ class Typist:
         )
         return numbers.plain_columns(text)
 
-    def cleaned(self, text: pl.Series) -> pl.Series:
-        """Without padding, and with each spelling of a blank as a blank."""
-        text = spilling.by_parts(lambda part: part.str.strip_chars(PADDING), text)
-        blanks = [blank for blank in BLANKS if blank != "NA" or not text.is_in(_PLACES).any()]
-        return _blanked(text, [*blanks, "?", *self.options.missing])
-
     def _unified(self, text: pl.Series) -> pl.Series:
         """Categories in their commonest spelling."""
         if _meanings(text.head(2000)).n_unique() > min(len(text) / 2, 500) or "smiles" in text.name.lower():
@@ -149,7 +120,7 @@ class Typist:
         return spilling.by_parts(lambda part: part.replace(spellings, usual), text)
 
     def _guessed(self, text: pl.Series) -> pl.Series:
-        filled = _valued(text)
+        filled = valued(text)
         seen = sample(filled.drop_nulls(), 1000)
         if seen.is_empty():
             return text
@@ -157,7 +128,7 @@ class Typist:
             return text == "true"
         if dates.resembles(seen).sum() >= MOSTLY * len(seen):
             return self._parsed(text, "date")
-        if _listed(seen):
+        if are_lists(seen):
             return self._parsed(text, "list")
         readable = numbers.plain(seen).count()
         if readable < len(seen) and seen.str.contains(r"\d").sum() >= MOSTLY * len(seen):
@@ -173,10 +144,10 @@ class Typist:
 
     def _parsed(self, text: pl.Series, kind: str) -> pl.Series:
         if kind == "list":
-            return _lists(text)
+            return as_lists(text)
         if kind in ("category", "text"):
             return text
-        filled = _valued(text)
+        filled = valued(text)
         if kind == "boolean":
             self._complete(filled, truth(filled), "true or false")
             return filled
@@ -294,60 +265,3 @@ def _meanings(text: pl.Series) -> pl.Series:
         if lower.is_in([*words, *(word[0] for word in words)]).all():
             return lower.str.head(1)
     return folded(text)
-
-
-def _valued(text: pl.Series) -> pl.Series:
-    spellings = [spelled for word in NO_VALUE for spelled in (word, word.upper(), word.title())]
-    return _blanked(text, spellings)
-
-
-def _blanked(text: pl.Series, spellings: list[str]) -> pl.Series:
-    return spilling.by_parts(lambda part: part.set(part.is_in(spellings), None), text)
-
-
-def _listed(text: pl.Series) -> bool:
-    """Whether cells are in square brackets, or are recurring items between bars, semicolons or commas."""
-    if text.str.contains(r"(?s)^\[.*\]$").all():
-        return True
-    mark = _list_mark(text)
-    if mark is None:
-        return False
-    if mark == "," and text.str.contains(r"^\D{0,5}\d[\d.,\s']*\D{0,9}$").any():
-        return bool(text.str.contains(r"^\d+(?:, ?\d+)+, ?\d\d?$").any())  # no number is written like 1,2,3
-    lists = _lists(text)
-    items = lists.explode(empty_as_null=True).drop_nulls()
-    if not items.len() or items.cast(pl.String).str.count_matches(" ").sum() > 2 * len(items):
-        return False
-    if mark == "|":
-        return True
-    # In `Paris, France` each item keeps its place. In a list, one that leads here follows there.
-    leads = (
-        lists.list.first()
-        .unique()
-        .is_in(lists.list.slice(1).explode(empty_as_null=True).drop_nulls().implode())
-    )
-    return leads.sum() >= len(leads) / 2 and items.n_unique() <= len(items) / 2
-
-
-def _list_mark(text: pl.Series) -> str | None:
-    return next(
-        (mark for mark in "|;," if text.str.contains(mark, literal=True).sum() > text.count() / 50), None
-    )
-
-
-def _lists(text: pl.Series) -> pl.Series:
-    bracketed = text.str.contains(r"(?s)^\[.*\]$").all()
-    if bracketed:
-        item = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^,\s\[\]][^,\[\]]*"""
-        spaced = text.str.contains(r"^\[[-+.\deE\s]*\]$").all()  # as NumPy prints an array
-        lists = text.str.extract_all(r"[-+.\deE]+" if spaced else item)
-    else:
-        mark = _list_mark(text) or next((m for m in "|;," if text.str.contains(m, literal=True).any()), "|")
-        lists = text.str.split(mark)
-    items = pl.element().str.strip_chars(PADDING + "\"'" * bracketed)
-    lists = lists.list.eval(items.filter(items != ""))
-    flat = lists.explode(empty_as_null=True)
-    values = numbers.plain(flat)
-    if flat.count() and values.null_count() == flat.null_count() and not flat.str.contains(r"^0\d").any():
-        return lists.cast(pl.List(values.dtype))
-    return lists

@@ -10,7 +10,7 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.tables.roles import READING
+from edgewise.io.tables.roles import repeatable
 from edgewise.progress import Progress, showing, silent, within
 from edgewise.settings import Settings
 from edgewise.tasks import model_file
@@ -114,7 +114,7 @@ class GraphGenerator(Estimator):
         progress("reading the graphs", 0)
         found = domain_of(checked(graph)).read(graph, self.node_type, self.edge_type)
         random = np.random.default_rng(self.settings.seed)
-        self._reading = {name: value for name, value in graph.reading.items() if name in READING}
+        self._reading = repeatable(graph)
         self._reading |= {"directed": True} if graph.directed else {}
         graphs, self.domain, parts = found.graphs, found.domain, split(graph, found.rows, self.settings)
         train, validation = graphs.take(parts[0]), graphs.take(parts[1])
