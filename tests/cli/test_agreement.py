@@ -17,7 +17,7 @@ FIT = f"{TRAINING} -o=.ew --predictions=.csv"
 COMMANDS = {
     "inspect in.csv": "--picture=.png",
     "convert in.csv": "",
-    **{f"fit {task} in.csv": FIT for task in ("node", "edge", "link", "graph", "cluster")},
+    "fit node in.csv": FIT,  # the same function serves edge, link, graph and cluster
     "fit forecast in.csv --series in.csv": f"{FIT} --picture=.png",
     "predict in.ew in.csv": "-o=.csv",
     "evaluate in.ew in.csv": "-o=.csv",
@@ -65,9 +65,7 @@ def test_a_shared_flag_has_one_line_of_help_and_keywords_are_flags():
     assert {flag: len(texts) for flag, texts in helps.items()} == dict.fromkeys(SHARED.split(), 1)
 
 
-@pytest.mark.parametrize(
-    "command", [name for name in COMMANDS if name.split()[1] in ("node", "forecast") or "fit" not in name]
-)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_outputs_are_checked_before_the_work(capsys, command):
     for flag, suffix in (each.split("=") for each in (COMMANDS[command] or "-o=").split()):
         assert "Cannot write in.csv/out" in refusal(capsys, command, flag, f"in.csv/out{suffix}")
@@ -105,3 +103,8 @@ def test_a_mistake_is_named(capsys, command, message):
 )
 def test_a_model_of_another_task_is_refused(capsys, command):
     assert "is a model of the node task" in refusal(capsys, command, "--from", NODE_MODEL)
+
+
+def test_a_bad_start_is_noticed_before_the_fit(capsys):
+    command = "simulate --particles 2 --epochs 1 --start in.csv --rollout a.csv -o a.ew"
+    assert "in.csv" in refusal(capsys, command)

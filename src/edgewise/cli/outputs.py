@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edgewise.errors import InputError
+from edgewise.files import check_writable
 from edgewise.settings import ReadOptions
 from edgewise.wording import count
 
@@ -59,21 +60,6 @@ def check_outputs(
         if sum(place.is_relative_to(output.resolve()) for place in places) > 1:
             raise InputError(f"Two outputs are both called {output}. Give each a file of its own.")
     _check_formats(table, picture, report)
-
-
-def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
-    """Refuse, before any long work, a path where no file, or no `folder` of files, can be written."""
-    target = Path(os.path.realpath(path))
-    try:
-        nearest = next(each for each in (target, *target.parents) if each.exists())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    if nearest == target and not folder:
-        if not target.is_file():
-            raise InputError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
-        nearest = target.parent
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write to.")
 
 
 def _sources(*inputs: str | Path | None) -> list[str]:

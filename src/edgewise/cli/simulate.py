@@ -96,6 +96,8 @@ def simulate(
     else:
         model = Simulator(settings=settings, progress=True, checkpoints=checkpoints)
         learned = noted(model.read_to_fit(_springs(particles, settings) if built_in else data, reading))
+        if start:
+            model.check_start(learned, start, start_reading)
         show(model.fit(learned).report, training.json)
     save_model(model, output)
     source = noted(model.read(start, start_reading)) if start else learned

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from edgewise.playground.dataset import Dataset
-from edgewise.settings import ReadOptions, Settings
+from edgewise.settings import Settings
 
 
 def command(dataset: Dataset, settings: Settings, percent: int) -> str | None:
@@ -18,7 +18,7 @@ def command(dataset: Dataset, settings: Settings, percent: int) -> str | None:
     if not all(isinstance(table, str | os.PathLike) for table in tables):
         return None
     data = os.fspath(source.data)
-    reading = {k: value for k, value in vars(source.reading).items() if value != getattr(ReadOptions, k)}
+    reading = source.reading.given()
     flags = (
         reading | {"target": dataset.target} | settings.to_dict() | ({"perturb": percent} if percent else {})
     )

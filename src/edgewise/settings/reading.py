@@ -109,6 +109,14 @@ class ReadOptions:
             if kind not in COLUMN_KINDS:
                 raise unknown("column kind", kind, COLUMN_KINDS)
 
+    def given(self) -> dict[str, Any]:
+        """The options that differ from the defaults. A value may be a data frame, so `==` is of no use."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if (len(value) if isinstance(value, tuple) else value is not getattr(ReadOptions, name))
+        }
+
     def kinds(self) -> dict[str, str]:
         """`column_kinds` by column."""
         return {column: kind for column, _, kind in (entry.rpartition("=") for entry in self.column_kinds)}

@@ -136,9 +136,7 @@ class Estimator(ABC):
         self.report  # noqa: B018, which refuses a model that is not fitted
         if isinstance(data, Graph) and not options:
             return data
-        asked = vars(options or ReadOptions())
-        given = {k: v for k, v in asked.items() if v not in (None, (), getattr(ReadOptions, k, None))}
-        return read(data, **self._read_options() | given)
+        return read(data, **self._read_options() | (options or ReadOptions()).given())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `load` opens. The fit's checkpoint has then served, and is removed."""

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.io import read
-from edgewise.io.readings import SPELLING, given_options
+from edgewise.io.readings import SPELLING
 from edgewise.io.series import Series, read_series
-from edgewise.io.tables.roles import READING
+from edgewise.io.tables.roles import repeatable
 from edgewise.io.timeline import Timeline
 from edgewise.settings import ReadOptions
 
@@ -43,14 +43,15 @@ def observe(
         raise InputError(
             "A forecast needs the readings on the graph. Give them with --series, or as `series`."
         )
-    given, (saved, like, places) = given_options(options), fitted or ({"graph": {}, "series": {}}, None, ())
+    given = (options or ReadOptions()).given()
+    saved, like, places = fitted or ({"graph": {}, "series": {}}, None, ())
     own = {name: given.pop(name) for name in ("time", "id", "ignore") if name in given}
     shared = {name: given.pop(name) for name in SPELLING if name in given}
     shared |= {"skip_absent": True} if fitted else {}
     as_it_is = isinstance(data, Graph) and given.keys() <= shared.keys()
     graph = data if as_it_is else read(data, **saved["graph"] | given | shared)
     series = read_series(source, graph, ReadOptions(**saved["series"] | own | shared), target, like, places)
-    of_graph = {name: value for name, value in graph.reading.items() if name in READING}
+    of_graph = repeatable(graph)
     spelling = {name: shared[name] for name in ("decimal", "date_order", "missing") if name in shared}
     reading = {"graph": of_graph | {"directed": graph.directed}, "series": series.reading | own | spelling}
     return Observed(graph, series, reading)

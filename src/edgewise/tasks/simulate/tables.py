@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.readings import SPELLING, given_options
+from edgewise.io.readings import SPELLING
 from edgewise.io.timeline import Timeline
 from edgewise.io.trajectories import Trajectories, read_trajectories
 from edgewise.settings import ReadOptions
@@ -31,7 +31,7 @@ def read_particles(
         return replace(
             read_particles(data.trajectories, own, options, fitted, like), title="springs", notes=()
         )
-    given = given_options(options)
+    given = (options or ReadOptions()).given()
     if len(listed := given.pop("edges", ())) + (edges is not None) > 1:
         raise InputError("A simulator takes one table of edges. Tell kinds apart by a column in it.")
     if unused := sorted(given.keys() - _OPTIONS):
