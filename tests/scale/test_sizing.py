@@ -38,9 +38,9 @@ def test_a_batch_size_alone_gets_the_sampler_that_the_fit_needs(model, memory, b
     assert batches in about
 
 
-def test_a_batch_is_not_charged_for_more_nodes_than_the_graph_has():
-    model = ew.NodePredictor("group", "sage", memory="3MB", **QUICK | {"epochs": 1})
-    assert model.fit(planted(n=3000)).report.settings["batch_size"] > 64
+def test_a_batch_is_as_large_as_its_own_nodes_and_edges_allow():
+    model = ew.NodePredictor("group", "sage", memory="40MB", **QUICK | {"epochs": 1, "hidden": 64})
+    assert model.fit(planted(n=30_000)).report.settings["batch_size"] == 256
 
 
 def test_the_estimate_counts_kinds_and_features_of_edges():

@@ -315,3 +315,10 @@ def test_a_node_table_of_linked_nodes_alone_does_not_betray_the_held_out_links(u
 def test_a_spectral_layer_is_refused_with_the_reason(graph):
     with pytest.raises(ew.InputError, match=r"hides other links at each step. Use --model cheb"):
         fit(graph, "spectral")
+
+
+@pytest.mark.parametrize("width", [50, 1000, 1013])
+def test_the_highest_of_a_long_row_are_those_that_a_sort_finds(width):
+    scores = torch.randn(40, width, generator=torch.Generator().manual_seed(0))
+    scores[0, -1] = 9
+    assert torch.equal(ranking.highest(scores, 4).sort().values, scores.topk(4).indices.sort().values)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from edgewise.errors import InputError
+from edgewise.progress import silent
 from edgewise.settings import Settings
 from edgewise.tasks import blend, metrics
 from edgewise.tasks.objective import Objective
@@ -102,7 +103,7 @@ def test_trees_kept_as_arrays_predict_as_scikit_learn_does(classes, monkeypatch)
     monkeypatch.setattr(
         Trees, "_booster", lambda *arguments: boosters.append(make(*arguments)) or boosters[-1]
     )
-    trees.fit(task, y, np.arange(0), y[:0])
+    trees.fit(task, y, np.arange(0), y[:0], silent)
     expected = boosters[0].predict_proba(x) if classes else boosters[0].predict(x)[:, None]
     np.testing.assert_allclose(
         objective.activate(trees.outputs(task, np.arange(200), y)), expected, atol=1e-5

@@ -293,3 +293,9 @@ def test_the_nodes_of_a_collection_are_written_and_found_again_by_their_graphs_i
     assert later.columns[-2:] == ["graph_number", "room"]
     assert later["prediction"].to_list() == later["room"].str.to_uppercase().to_list()
     assert model.evaluate(classrooms("d", "b")).rows == {"test": 3}
+
+
+def test_trees_tell_of_each_round():
+    told = []
+    fit(planted(), model="trees", epochs=4, progress=lambda doing, done: told.append(done))
+    assert len(set(told)) >= 4

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from edgewise.graph import Graph
+from edgewise.graph.edge_table import run_starts
 from edgewise.memory import roomy
 from edgewise.nn import GNN
 from edgewise.nn.graphnet import State
@@ -34,7 +35,7 @@ def outputs(
     piece = min(max(memory / 8, _SMALLEST_PIECE), _PIECE)
     on_graph = [net.encoder <= k < net.encoder + net.depth for k in range(len(stages))]
 
-    needed = [np.arange(edges.n_dst) if rows is None else np.unique(rows).astype(np.int64)]
+    needed = [np.arange(edges.n_dst) if rows is None else _distinct(rows)]
     for reads_edges in on_graph[:0:-1]:
         needed.insert(0, graph.with_sources(needed[0], piece) if reads_edges and net.reach else needed[0])
 
@@ -66,9 +67,13 @@ def picked(values: Tensor, rows: np.ndarray) -> Tensor:
     return torch.index_select(values, 0, torch.from_numpy(rows), out=out)
 
 
+def is_gatherable(x: Tensor) -> bool:
+    return x.is_cpu and not x.is_sparse_csr and x.dtype == torch.float32 and x.is_contiguous()
+
+
 def within(edges: Edges, nodes: np.ndarray, hops: int) -> np.ndarray:
     """These nodes and those within so many hops of them, or all the nodes if that is most of them."""
-    graph, nodes = _Blocks(edges), np.unique(nodes).astype(np.int64)
+    graph, nodes = _Blocks(edges), _distinct(nodes)
     for _ in range(hops):
         nodes = graph.with_sources(nodes, _PIECE)
     return nodes
@@ -94,8 +99,7 @@ class _Rows:
 
     def __getitem__(self, nodes: np.ndarray) -> Tensor:
         x, at = self.values, self.places(nodes)
-        plain = not x.is_sparse_csr and x.dtype == torch.float32 and x.is_contiguous()
-        return Gathered(x.detach(), at) if plain else take_rows(x, at)
+        return Gathered(x.detach(), at) if is_gatherable(x) else take_rows(x, at)
 
 
 def _pieces(edges: Edges | None, nodes: np.ndarray, most: float) -> Iterator[slice]:
@@ -121,6 +125,12 @@ class _Blocks:
         for at in _pieces(self.edges, nodes, piece / 64):
             reached[self.block(nodes[at], ALL)[1]] = True
         return np.flatnonzero(reached)
+
+
+def _distinct(nodes: np.ndarray) -> np.ndarray:
+    """`np.unique` hashes, which takes many times as long."""
+    nodes = np.sort(nodes).astype(np.int64)
+    return nodes[run_starts(nodes)]
 
 
 def _on(block: Edges | None, device: torch.device) -> Edges | None:

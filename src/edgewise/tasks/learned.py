@@ -148,8 +148,8 @@ def graph_ids(graph: Graph) -> pl.Series:
 
 
 def given_graph_ids(graph: Graph) -> pl.Series | None:
-    table = graph.table("graph")
-    return next((table[name] for name in (graph.reading.get("graph_id"), "file") if name in table), None)
+    table, names = graph.table("graph"), (graph.reading.get("graph_id"), "file")
+    return next((table[name] for name in names if name and name in table), None)
 
 
 def node_keys(graph: Graph, graphs: pl.Series | None = None) -> pl.Series:

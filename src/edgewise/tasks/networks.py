@@ -84,15 +84,22 @@ def reads_edge_features(settings: Settings, layer: Layer | None = None) -> bool:
 
 def stack(settings: Settings, layer: Layer | None, schema: Schema, in_dim: int, out_dim: int) -> GNN:
     """The `network` for edges that `schema` encodes."""
-    return network(settings, layer, in_dim, out_dim, schema.edge_width, schema.kinds)
+    return network(settings, layer, in_dim, out_dim, schema.edge_width, schema.kinds, schema.directed)
 
 
 def network(
-    settings: Settings, layer: Layer | None, in_dim: int, out_dim: int, edge_dim: int = 0, kinds: int = 1
+    settings: Settings,
+    layer: Layer | None,
+    in_dim: int,
+    out_dim: int,
+    edge_dim: int = 0,
+    kinds: int = 1,
+    directed: bool = False,
 ) -> GNN:
     """The stack that `settings` describe, of the user's own `layer` if there is one."""
     options: dict[str, Any] = {k: value for k in KEYWORDS if (value := getattr(settings, k)) is not None}
     if edge_dim and reads_edge_features(settings, layer):
         options["edge_dim"] = edge_dim
     assert settings.hidden is not None
-    return GNN(layer or settings.model, in_dim, settings.hidden, out_dim, kinds=kinds, **options)
+    options |= {"kinds": kinds, "directed": directed}
+    return GNN(layer or settings.model, in_dim, settings.hidden, out_dim, **options)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgewise.drawing import markup
 from edgewise.tasks import metrics
 
 Scores = dict[str, float]
@@ -101,16 +101,9 @@ class Report:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        def row(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        def text(lines: str) -> str:
-            return "<p>" + "<br>".join(map(escape, lines.splitlines())) + "</p>"
-
-        tables = [
-            f"<table>{row(t[0], 'th')}{''.join(row(r, 'td') for r in t[1:])}</table>" for t in self.tables()
-        ]
-        return text(self.about) + "".join(tables) + text(self._closing())
+        about, closing = (markup.each("p", text.splitlines()) for text in (self.about, self._closing()))
+        tables = "".join(markup.table(header, rows) for header, *rows in self.tables())
+        return markup.untypeset(about + tables + closing)
 
     def _judge(self, lead: float, margin: float | None) -> None:
         name, size = metrics.title(self.metric), self._gap(abs(lead), margin)

@@ -105,6 +105,8 @@ class Runner(ABC, Generic[T]):
 class Contest(Runner[Candidate]):
     """Trains on `split.train`, chooses on `split.validation`, and sees the test labels only to score."""
 
+    resamples = True
+
     def __init__(
         self, task: Task, settings: Settings, split: Split, y: Tensor, strata: np.ndarray | None, fixed: bool
     ) -> None:
@@ -185,9 +187,8 @@ class Contest(Runner[Candidate]):
         blind = [name for k, name in enumerate(baselines) if name == NO_GRAPH or not k]
         rival = max(reversed(blind), key=merit, default=None)
         compared = [self.predictions, *([tested[rival]] if rival else [])]
-        errors = standard_errors(
-            lambda at: [objective.score(p[at], y[at]) for p in compared], len(y), self.settings.seed
-        )
+        rows, seed = len(y) if self.resamples else 0, self.settings.seed
+        errors = standard_errors(lambda at: [objective.score(p[at], y[at]) for p in compared], rows, seed)
         scores = {name: baselines[name][0].objective.scores(each, y) for name, each in tested.items()}
         return Run(
             objective.scores(validation, y_validation),

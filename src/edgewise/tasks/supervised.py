@@ -63,6 +63,9 @@ class Supervised(Estimator):
     on_first_run: Callable[[Contest], None] | None = None
     """Is handed the run whose model is kept, with the split and the encoded graph that a fit lets go of."""
 
+    resamples = True
+    """Whether a fit resamples its test rows, without which its report has no intervals."""
+
     def __init__(
         self, target: str | Sequence[str] | None = None, model: str | Layer | None = None, **options: Any
     ) -> None:
@@ -173,6 +176,7 @@ class Supervised(Estimator):
                 features = {*self.schema.features, *self.schema.edge_features, *self._other_features()}
                 notes = targets.doubts(graph, self.task, objective.targets, features, split.train)
             contest = Contest(task, settings.replace(seed=seed), split, y, strata, plan.fixed)
+            contest.resamples = self.resamples
             runs.append(contest.run(of_run(progress, k, len(plan.runs))))
             if not k:
                 first, y_all = contest, y.where(torch.from_numpy(labelled)[:, None], torch.nan)

@@ -14,6 +14,7 @@ from edgewise.errors import InputError, unknown
 from edgewise.graph import Graph
 from edgewise.io.encoding import Schema
 from edgewise.nn import LAYERS
+from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.settings.recipes import with_recipe
 from edgewise.tasks.model_file import Keeper
@@ -121,7 +122,7 @@ class Rule(Keeper, ABC):
         self.settings = settings
 
     @abstractmethod
-    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor, progress: Progress) -> None:
         """Learn from `known`. The `validation` rows, which may be none, have the labels `y`."""
 
     @abstractmethod
@@ -133,7 +134,7 @@ class Constant(Rule):
 
     prior: Tensor
 
-    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor, progress: Progress) -> None:
         self.keep(prior=task.objective.prior(known))
 
     def outputs(self, task: Task, rows: np.ndarray, known: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from edgewise.progress import Progress
 from edgewise.sparse.checks import check_index
 from edgewise.sparse.jit import Kernel, share
 from edgewise.tasks.heads import ABSENT, Classes, Number
@@ -28,19 +29,21 @@ class Trees(Rule):
     roots: Tensor  # each tree's first node, the output that it adds to, and its depth
     bias: Tensor
 
-    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor, progress: Progress) -> None:
         rows = np.random.default_rng(self.settings.seed).permutation(labelled_rows(known))[:MOST_ROWS]
         table = task.table(self.settings, np.concatenate([rows, validation[:MOST_ROWS]]), known)
         labels = torch.cat([known[rows], y[:MOST_ROWS]]).numpy()
         trains = np.arange(len(labels)) < len(rows)
-        trees = min(_MOST_TREES, _MOST_CELLS / ((len(rows) + 5000) * table.shape[1]))
-        bias, grown = np.zeros(task.objective.width), []
+        width, trees = (
+            task.objective.width,
+            min(_MOST_TREES, _MOST_CELLS / ((len(rows) + 5000) * table.shape[1])),
+        )
+        rounds = self.settings.epochs or int(np.clip(trees / (1 if width == 2 else width), 15, 300))
+        bias, grown = np.zeros(width), []
         for head, outputs, at in task.objective.parts:
             for k, column in enumerate(labels[:, at].T):
                 first = outputs.start + k
-                booster = self._booster(
-                    isinstance(head, Number), table.shape[1], len(rows), trees, task.objective.width
-                )
+                booster = self._booster(isinstance(head, Number), table.shape[1], len(rows), rounds, progress)
                 used = np.isfinite(column) if isinstance(head, Number) else column >= 0
                 seen = np.unique(column[used & trains])
                 if isinstance(head, Classes):
@@ -80,11 +83,17 @@ class Trees(Rule):
         _descend((), np.ascontiguousarray(table), *trees, out, work=8 * len(table) * len(roots))
         return out
 
-    def _booster(self, regression: bool, features: int, rows: int, trees: float, outputs: int) -> Any:
+    def _booster(self, regression: bool, features: int, rows: int, rounds: int, progress: Progress) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        rounds = self.settings.epochs or int(np.clip(trees / (1 if outputs == 2 else outputs), 15, 300))
-        return (HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier)(
+        plain: Any = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
+
+        class Booster(plain):
+            def _should_stop(self, scores: list[float]) -> bool:  # the one method that every round calls
+                progress("trees", len(scores) / rounds)
+                return super()._should_stop(scores)
+
+        return Booster(
             learning_rate=float(np.clip(8 / rounds, 0.05, 0.3)),
             max_iter=rounds,
             max_leaf_nodes=int(np.clip(rows // 100, 6, 31)),

@@ -78,7 +78,7 @@ class Staged(ABC):
         self._calibration = None
         if not self.trainings:
             progress(self.settings.model, 0)
-            return self._fit_rules()
+            return self._fit_rules(progress)
         epochs = self.trainings[0].epochs
         while not self.finished:
             self.epoch += 1
@@ -109,7 +109,7 @@ class Staged(ABC):
     def cost(self) -> float: ...
 
     @abstractmethod
-    def _fit_rules(self) -> None:
+    def _fit_rules(self, progress: Progress) -> None:
         """Fit the models that have no `Training`, and set `epoch` to 1."""
 
 
@@ -156,9 +156,9 @@ class Candidate(Staged):
         ]
         self._outputs, self._calibration = torch.cat(outputs), None
 
-    def _fit_rules(self) -> None:
+    def _fit_rules(self, progress: Progress) -> None:
         for rule, (train, validation) in zip(self.models, self.folds, strict=True):
             assert isinstance(rule, Rule)
-            rule.fit(self.task, only(self.y, train), validation, self.y[validation])
+            rule.fit(self.task, only(self.y, train), validation, self.y[validation], progress)
         self.epoch = 1
         self.settle()

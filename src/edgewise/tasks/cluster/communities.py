@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 
 from edgewise.graph import Graph
 from edgewise.graph.edge_table import run_starts
-from edgewise.sampling.partition import seeded_igraph
+from edgewise.seeding import seeded_igraph
 
 Array = np.ndarray
 _SPARE = 200  # communities beyond those wanted that are merged with care; any smaller are simply attached

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from edgewise.progress import Progress
 from edgewise.tasks.edge.history import DOUBT, GROUPS
 from edgewise.tasks.task import Constant, Task
 
@@ -15,8 +16,8 @@ class Averages(Constant):
 
     weight: Tensor
 
-    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
-        super().fit(task, known, validation, y)
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor, progress: Progress) -> None:
+        super().fit(task, known, validation, y, progress)
         ideal, present = task.objective.ideal(known)
         rows = np.flatnonzero(present.any(1))
         x, y = self._lifts(task, rows, known), (ideal - self.prior).where(present, 0)[rows].flatten().double()

@@ -16,7 +16,7 @@ from edgewise.tasks.edge.network import EdgeNetwork
 from edgewise.tasks.link import ends
 from edgewise.tasks.task import Batch
 
-_AT_ONCE = 2**16  # rows
+AT_ONCE = 2**16  # rows that are only scored
 
 
 class Period(NamedTuple):
@@ -54,7 +54,7 @@ class Piecemeal:
             nodes, places = self._ends(at)
             z = layerwise.outputs(self.net.stack, graph.x, graph.edges, sizing.room_to_predict(), nodes)
             for some, (src, dst) in zip(
-                at.split(_AT_ONCE), torch.from_numpy(places).split(_AT_ONCE, 1), strict=True
+                at.split(AT_ONCE), torch.from_numpy(places).split(AT_ONCE, 1), strict=True
             ):
                 inputs = (each.to(self.device) for each in (z[src], z[dst], self.row[some]))
                 outputs[some] = self.net.of_rows(*inputs).cpu()

@@ -81,7 +81,7 @@ class History:
         room = max(len(src), _FOLDS) + 1
         keys = {"src": src * room, "dst": dst * room, "along": along * room, "back": back * room}
         orders = {name: np.argsort(each + rank, kind="stable") for name, each in keys.items()}
-        spans = []
+        spans: list[tuple[np.ndarray, ...]] = []
         for filed, asked in _FILED_AND_ASKED:
             ranked, rising = (keys[filed] + rank)[orders[filed]], orders[asked]
             start, stop = np.empty((2, len(src)), np.int64)

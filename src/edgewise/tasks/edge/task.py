@@ -15,9 +15,10 @@ from edgewise.sampling import receptive_field
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
 from edgewise.sparse.features import densified, take_rows
-from edgewise.tasks import networks, trees
+from edgewise.sparse.gathered import Gathered
+from edgewise.tasks import layerwise, networks, trees
 from edgewise.tasks.edge.averages import Averages
-from edgewise.tasks.edge.feeds import Period, Piecemeal, picking
+from edgewise.tasks.edge.feeds import AT_ONCE, Period, Piecemeal, picking
 from edgewise.tasks.edge.history import COUNTS, GROUPS, History, days
 from edgewise.tasks.edge.network import EdgeNetwork
 from edgewise.tasks.edge.snapshots import Snapshots
@@ -39,9 +40,16 @@ class _Part(NamedTuple):
 
     at: Tensor
     x: Tensor
+    nodes: (
+        Tensor | None
+    )  # the rows of `x` to read in place: a copy for each part could hold it many times over
     edges: Any
     ends: list[Edges]
     row: Tensor
+
+    def outputs(self, net: EdgeNetwork) -> Tensor:
+        x = self.x if self.nodes is None else Gathered(self.x, self.nodes)
+        return net(x, self.edges, self.ends, self.row)
 
 
 class EdgeTask(Task):
@@ -88,18 +96,19 @@ class EdgeTask(Task):
         large = any(stacked.by_layers(net.stack, graph, settings) for graph, _ in periods)
         piecemeal = Piecemeal(net, settings, periods, pairs, row, self.device)
         most = (not samples and settings.batch_size) or max(_STEP_ROWS, -(-len(rows) // _STEPS))
-        cut = cache(lambda: list(self._parts(periods, pairs, row, most, net.stack.hops)))
+        cut = cache(lambda size: list(self._parts(periods, pairs, row, size, net.stack.hops)))
 
         def batches() -> Iterator[Batch]:
             if samples if net.training else large:
                 yield from piecemeal.training() if net.training else piecemeal.exact()
             elif net.training:
-                parts = cut()
+                parts = cut(most)
                 for k in torch.randperm(len(parts)).tolist():
-                    yield Batch(net(*parts[k][1:]), parts[k].at)
+                    yield Batch(parts[k].outputs(net), parts[k].at)
             else:
-                outputs = torch.cat([net(*part[1:]) for part in cut()])
-                yield Batch(outputs[torch.cat([part.at for part in cut()]).argsort()])
+                parts = cut(max(most, AT_ONCE))  # each takes a pass of the stack
+                outputs = torch.cat([part.outputs(net) for part in parts])
+                yield Batch(outputs[torch.cat([part.at for part in parts]).argsort()])
 
         return batches
 
@@ -241,13 +250,15 @@ class EdgeTask(Task):
             for at in np.array_split(order, -(-len(every) // most)):
                 nodes, place = np.unique(ends := pairs[:, at], return_inverse=True)
                 blocks: Any
-                inputs, blocks, count = x, edges, graph.n_nodes
+                inputs, field, blocks, count = x, None, edges, graph.n_nodes
                 if hops is not None and 2 * len(nodes) < count:  # few enough to pay for blocks of their own
                     field, found = receptive_field(edges, torch.from_numpy(nodes).long().to(device), hops)
-                    ends, count, inputs = place.reshape(2, -1), len(nodes), take_rows(x, field)
+                    ends, count = place.reshape(2, -1), len(nodes)
+                    if not layerwise.is_gatherable(x):
+                        inputs, field = take_rows(x, field), None
                     blocks = found or Edges.from_pairs([], [], count).to(device)
                 maps = [picking(end, count).to(device) for end in ends]
-                yield _Part(torch.from_numpy(at).to(device), inputs, blocks, maps, row[at].to(device))
+                yield _Part(torch.from_numpy(at).to(device), inputs, field, blocks, maps, row[at].to(device))
 
 
 def _kind_width(schema: Schema) -> int:

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from edgewise.graph import Graph
+from edgewise.progress import Progress
 from edgewise.tasks.graphs import colours
 from edgewise.tasks.regression import regress
 from edgewise.tasks.task import Rule, Task, labelled_rows
@@ -28,7 +29,7 @@ class Subtrees(Rule):
     weight: Tensor
     bias: Tensor
 
-    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor) -> None:
+    def fit(self, task: Task, known: Tensor, validation: np.ndarray, y: Tensor, progress: Progress) -> None:
         graph, rows = task.graph, labelled_rows(known)
         self.keep(node_columns=colours.discrete(graph.x), edge_columns=colours.discrete(graph.edges.features))
         tokens, counts = np.unique(self._tokens(graph, rows)[1], return_counts=True)

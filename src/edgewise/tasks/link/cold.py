@@ -29,4 +29,5 @@ def matched(view: View, non_links: np.ndarray, links: np.ndarray, known: np.ndar
     for is_warm, pool in enumerate(pools):
         wrong = (wanted == is_warm) & (warm[ends[sides]] != is_warm)
         ends[sides][wrong] = pool[torch.randint(len(pool), (int(wrong.sum()),)).numpy()]
-    return np.where((ends[0] == ends[1]) | view.links.are_among(*ends, known), non_links, ends)
+    src, dst = ends
+    return np.where((src == dst) | view.links.are_among(src, dst, known), non_links, ends)

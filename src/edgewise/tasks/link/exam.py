@@ -46,9 +46,10 @@ class Exam:
         self.y, self.left_out = np.arange(len(self.src)) < len(linked[0]), len(src) - len(linked[0])
         if not (links.bipartite or links.directed):
             src, dst = np.concatenate([src, dst]), np.concatenate([dst, src])
+        counts = np.bincount(src, minlength=view.n)
         most = int(np.clip(_WORK // (view.n + len(view.pairs)), _FEWEST_SOURCES, _MOST_SOURCES))
-        self.sources = np.sort(random.permutation(np.unique(src))[:most])
-        self.wanted, self.counts = src * view.n + dst, np.bincount(src, minlength=view.n)[self.sources]
+        self.sources = np.sort(random.permutation(np.flatnonzero(counts))[:most])
+        self.wanted, self.counts = src * view.n + dst, counts[self.sources]
 
     def result(self, ensemble: Ensemble) -> Result:
         y, ranking = self.y, Ranking(ensemble, self.view)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 import torch
-from scipy.special import expit
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
@@ -77,7 +76,7 @@ class LinkPredictor(Estimator):
             src, dst, logits = ranking.top(sources, min(top or TOP, len(links.targets)))
             named = zip((src, dst), end_names(graph), strict=True)
             columns = [node_ids(graph).gather(nodes).alias(name) for nodes, name in named]
-        return framed(columns, [pl.Series("score", expit(logits))])
+        return framed(columns, [pl.Series("score", torch.from_numpy(logits).sigmoid().numpy())])
 
     def viewed(self, graph: Any, pairs: Any = None) -> tuple[View, list[np.ndarray], list[pl.Series]]:
         """What `predict` reads, with the two ends of any pairs and their ids as they were given."""

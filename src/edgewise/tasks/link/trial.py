@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.tasks import metrics, sizing
 from edgewise.tasks.link import ends, recipes
@@ -148,7 +149,7 @@ class LinkTrial(Staged):
             self._calibration = line, line(logits), float(examples.loss(line(logits)))
         return self._calibration
 
-    def _fit_rules(self) -> None:
+    def _fit_rules(self, progress: Progress) -> None:
         self.epoch = 1
 
 
