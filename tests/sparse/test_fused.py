@@ -10,7 +10,7 @@ from torch.nn.functional import elu, leaky_relu
 from torch.testing import assert_close
 
 import edgewise as ew
-from edgewise.sparse.cpu import buffers
+from edgewise.sparse.cpu import buffers, tensors
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.pointwise import blend, concatenate
 from graphs import normal, random_edges
@@ -108,7 +108,7 @@ def test_batch_norm_has_second_gradients():
 
 
 def test_released_memory_is_no_longer_held():
-    buffers.empty((1000, 100), F32)
+    tensors.empty((1000, 100), F32)
     ew.sparse.release_memory()
     assert not buffers._pool.idle
     assert not buffers._pool.returned

@@ -14,7 +14,7 @@ from torch.testing import assert_close
 import edgewise as ew
 from edgewise.sparse import cpu, reference
 from edgewise.sparse.checks import as_features
-from edgewise.sparse.cpu import buffers
+from edgewise.sparse.cpu import tensors
 from edgewise.sparse.dropout import dropout
 from edgewise.sparse.linear import linear
 from graphs import normal, random_edges
@@ -136,9 +136,9 @@ def test_kernels_are_right_on_a_processor_without_wide_vectors(tmp_path):
 
 
 def test_recycled_memory_is_never_handed_out_while_a_view_lives():
-    view = buffers.empty((1000, 100), F32).fill_(1)[5:]
-    address = buffers.empty((1000, 100), F32).fill_(2).data_ptr()
-    assert buffers.empty((1000, 100), F32).fill_(3).data_ptr() == address
+    view = tensors.empty((1000, 100), F32).fill_(1)[5:]
+    address = tensors.empty((1000, 100), F32).fill_(2).data_ptr()
+    assert tensors.empty((1000, 100), F32).fill_(3).data_ptr() == address
     assert view.eq(1).all()
 
 

@@ -86,7 +86,7 @@ def test_gathered_rows_take_a_gradient(name):
 def test_a_gradient_of_mostly_zeros_gives_the_same_weight_gradient():
     x, weight = normal(4133, 70), normal(70, 9, seed=2).requires_grad_()
     grad = normal(4133, 9, seed=3).sub(1).relu()
-    assert gated.pays(x, grad) == gated.AVX2
+    assert gated.pays(x.numpy(), grad.numpy()) == gated.AVX2
     assert_close(torch.autograd.grad(linear(x, weight), weight, grad)[0], x.T @ grad)
 
     (first,) = torch.autograd.grad(linear(x.requires_grad_(), weight), weight, grad, create_graph=True)

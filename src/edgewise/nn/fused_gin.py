@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.modules.module import _has_any_global_hook
 
 from edgewise.nn.gin import GIN
 from edgewise.nn.gine import GINE
+from edgewise.nn.hooks import watched
 from edgewise.nn.linear import Linear
 from edgewise.nn.norms import BatchNorm
 from edgewise.sparse import Edges
@@ -30,7 +30,7 @@ def fused(stage: Any, x: Tensor, edges: Any) -> Tensor | None:
         return None
     layer, skip = stage.layer, stage.skip
     first, second = maps = (layer.first, layer.norm), (layer.second, stage.norm)
-    if not (_as_made(*first) and _as_made(*second)) or _watched(layer, skip, *first, *second):
+    if not (_as_made(*first) and _as_made(*second)) or watched(layer, skip, *first, *second):
         return None
     weight, (hidden, out_dim) = first[0].weight, second[0].weight.shape
     if not (_suits(x, edges, weight) and weight.shape[1] == hidden):
@@ -52,20 +52,6 @@ def _as_made(linear: Any, norm: Any) -> bool:
     weight, scale = linear.weight, norm.weight
     whole = scale is not None and linear.bias is not None and norm.bias is not None
     return whole and scale.shape[0] == weight.shape[1] and scale.dtype == weight.dtype == torch.float32
-
-
-def _watched(*modules: Any) -> bool:
-    """Whether anybody waits for one of these modules to be called."""
-    for each in modules:
-        if each is not None and (
-            each._forward_hooks
-            or each._forward_pre_hooks
-            or each._backward_hooks
-            or each._backward_pre_hooks
-            or "forward" in vars(each)
-        ):
-            return True
-    return bool(_has_any_global_hook())
 
 
 def _suits(x: Tensor, edges: Edges, weight: Tensor) -> bool:

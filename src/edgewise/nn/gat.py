@@ -5,6 +5,7 @@ from edgewise.nn.linear import Linear, glorot
 from edgewise.sparse import Edges
 from edgewise.sparse.additive import additive_scores, attend_additively
 from edgewise.sparse.checks import head_width
+from edgewise.sparse.dropout import Rectifier
 
 
 class GAT(nn.Module):
@@ -27,9 +28,9 @@ class GAT(nn.Module):
         self.a = glorot(2, heads, head_width(out_dim, heads))  # a_src and a_dst
         self.bias = nn.Parameter(torch.zeros(out_dim)) if bias else None
 
-    def forward(self, x: Tensor, edges: Edges) -> Tensor:
+    def forward(self, x: Tensor, edges: Edges, then: Rectifier | None = None) -> Tensor:
         h, edges = self.linear(x), edges.with_self_loops()
-        return attend_additively(edges, h, self.a, self.attention_dropout * self.training, self.bias)
+        return attend_additively(edges, h, self.a, self.attention_dropout * self.training, self.bias, then)
 
     def attention(self, x: Tensor, edges: Edges) -> tuple[Edges, Tensor]:
         """The edges with their self-loops, and the attention that each gets from each head."""

@@ -2,6 +2,7 @@ from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear
 from edgewise.sparse import Edges
+from edgewise.sparse.dropout import Rectifier
 
 
 class GCN(nn.Module):
@@ -18,5 +19,5 @@ class GCN(nn.Module):
         super().__init__()
         self.linear = Linear(in_dim, out_dim, bias)
 
-    def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        return self.linear.of_sum(x, edges.normalized())
+    def forward(self, x: Tensor, edges: Edges, then: Rectifier | None = None) -> Tensor:
+        return self.linear.of_sum(x, edges.normalized(), then=then)

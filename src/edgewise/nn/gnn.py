@@ -39,6 +39,7 @@ class GNN(nn.Module):
         edge_dropout: The share of related pairs that each training pass leaves out.
         edge_dim: The width of the edge features, for a layer that takes `edge_dim`.
         kinds: The number of edge kinds. A layer that does not take `kinds` is made once for each.
+        directed: The kinds are those of a directed `Graph`: the second half are the first half turned round.
         options: Keywords for the layer.
     """
 
@@ -63,11 +64,14 @@ class GNN(nn.Module):
         edge_dropout: float = 0.0,
         edge_dim: int = 0,
         kinds: int = 1,
+        directed: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
         if layers < 1 or encoder < 0 or decoder < 0:
             raise InputError("A GNN needs at least one layer, and no negative count of linear maps.")
+        if directed and kinds % 2:
+            raise InputError(f"A directed graph has each kind of edge both ways, so not {kinds} kinds.")
         options |= {"edge_dim": edge_dim} if edge_dim else {}
         make = _maker(layer, [*options, *["heads"] * (heads != 1)])
         family, bound = (make.func, make.keywords) if isinstance(make, partial) else (make, {})
@@ -91,7 +95,7 @@ class GNN(nn.Module):
         for k in range(-encoder, layers + decoder):
             last, on_graph = k == layers + decoder - 1, 0 <= k < layers
             widths = width, out_dim if last else hidden
-            offered = {"hidden": hidden, "kinds": kinds, "depth": k + 1}
+            offered = {"hidden": hidden, "kinds": kinds, "directed": directed, "depth": k + 1}
             offered |= {"batch_norm": True} if norm == "batch" else {}
             offered |= {name: bound[name] for name in offered if name in bound}
             offered |= {"heads": 1 if last else heads}
@@ -135,12 +139,12 @@ class GNN(nn.Module):
     @eager
     def _run(self, x: Any, edges: Edges | Sequence[Edges], stages: int) -> Tensor:
         blocks = self._blocks(edges)
-        state: Any = State(dropout(x, self.input_dropout, self.training))
+        state: Any = State(self._dropped(x, self.input_dropout))
         x0, v, outputs, virtual = None, None, [], self.virtual
         for k, stage in zip(range(-self.encoder, stages - self.encoder), self.stages, strict=False):
             block = blocks[k] if 0 <= k < self.depth else None
             if k == 0:
-                x0, state = state.nodes, State(dropout(state.nodes, self.x0_dropout, self.training))
+                x0, state = state.nodes, State(self._dropped(state.nodes, self.x0_dropout))
             if str(k) in virtual:
                 x, v = virtual[str(k)](state.nodes, block, v)
                 state = state._replace(nodes=x)
@@ -152,6 +156,9 @@ class GNN(nn.Module):
                         self.jumping([h if len(h) == block.n_dst else h[: block.n_dst] for h in outputs])
                     )
         return state.nodes
+
+    def _dropped(self, x: Tensor, p: float) -> Tensor:
+        return dropout(x, p, self.training) if p else x
 
     def _blocks(self, edges: Any) -> list[Edges]:
         """The edges for each layer."""
@@ -184,4 +191,4 @@ def _layer(make: Any, widths: tuple[int, int], offered: dict[str, Any], options:
     taken = {name: value for name, value in offered.items() if name in keywords(make)}
     copies = 1 if "kinds" in taken or make is Linear else offered["kinds"]
     made = [make(*widths, **(taken | options)) for _ in range(copies)]
-    return made[0] if copies == 1 else PerKind(made)
+    return made[0] if copies == 1 else PerKind(made, offered["directed"])

@@ -4,10 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.errors import InputError
+from edgewise.nn.hooks import watched
 from edgewise.sparse import Edges
-from edgewise.sparse.linear import check_width, linear, summed_linear
+from edgewise.sparse.constant import remembered_sum
+from edgewise.sparse.dropout import Rectifier, rectified
+from edgewise.sparse.features import densified
+from edgewise.sparse.linear import check_width, linear
 
 _DENSE_COST = 0.2  # of a dense multiply-add with its gradients, where one along an edge costs 1
+_NARROW = 16  # a narrower row costs an edge no less
 
 
 class Linear(nn.Module):
@@ -20,23 +25,52 @@ class Linear(nn.Module):
         self.weight = glorot(in_dim, out_dim)
         self.bias = nn.Parameter(torch.zeros(out_dim)) if bias else None
 
-    def forward(self, x: Tensor, edges: Edges | None = None, *, onto: Tensor | None = None) -> Tensor:
-        return linear(x if edges is None else edges.dst_rows(x), self.weight, self._plus_bias(onto))
+    def forward(
+        self,
+        x: Tensor,
+        edges: Edges | None = None,
+        *,
+        onto: Tensor | None = None,
+        then: Rectifier | None = None,
+    ) -> Tensor:
+        return linear(
+            x if edges is None else edges.dst_rows(x), self.weight, self._plus_bias(onto), then=then
+        )
 
-    def of_sum(self, x: Tensor, edges: Edges, *, onto: Tensor | None = None) -> Tensor:
-        """`onto + A h W + b`, with the two products in whichever order costs less."""
-        in_dim, out_dim = (weight := self.weight).shape
-        check_width(x, in_dim)
-        sums = len(edges) * (in_dim * (1 + x.requires_grad) - 2 * out_dim)
-        if x.layout == torch.strided and sums < _DENSE_COST * (edges.n_src - edges.n_dst) * in_dim * out_dim:
-            return self(edges.sum(x), onto=onto)
-        return summed_linear(edges.matrix, x, weight, self._plus_bias(onto))
+    def of_sum(
+        self,
+        x: Tensor,
+        edges: Edges,
+        *,
+        onto: Tensor | None = None,
+        own: "Linear | None" = None,
+        then: Rectifier | None = None,
+    ) -> Tensor:
+        """`then(onto + own(h) + A h W + b)`, with `A h W` multiplied in the order that costs less."""
+        if watched(self, own) or not (own is None or type(own) is Linear):
+            onto = onto if own is None else own(x, edges) + (0 if onto is None else onto)
+            return rectified(self(edges.sum(densified(x)), onto=onto), then)
+        W, beside = self.weight, None
+        check_width(x, W.shape[0])
+        if own is not None:
+            beside, onto = (edges.dst_rows(x), own.weight), own._plus_bias(onto)
+        if _sums_first(x, edges, *W.shape):
+            return linear(remembered_sum(edges, x), W, self._plus_bias(onto), beside=beside, then=then)
+        return linear(x, W, self._plus_bias(onto), sums=edges.matrix, beside=beside, then=then)
 
     def _plus_bias(self, onto: Tensor | None) -> Tensor | None:
-        return self.bias if onto is None else onto if self.bias is None else onto + self.bias
+        bias = self.bias
+        return bias if onto is None else onto if bias is None else onto + bias
 
     def extra_repr(self) -> str:
         return "{} → {}".format(*self.weight.shape)
+
+
+def _sums_first(x: Tensor, edges: Edges, in_dim: int, out_dim: int) -> bool:
+    """Summing before the map saves the map of a block's other sources, and may save the sum's gradient."""
+    A, summed, mapped = edges.pattern, max(in_dim, _NARROW), max(out_dim, _NARROW)
+    more_sums = A.n_edges * (summed * (1 + x.requires_grad) - 2 * mapped)
+    return x.layout == torch.strided and more_sums < _DENSE_COST * (A.n_src - A.n_dst) * in_dim * out_dim
 
 
 def glorot(*shape: int) -> nn.Parameter:

@@ -3,6 +3,7 @@ from torch import Tensor, nn
 from edgewise.errors import unknown
 from edgewise.nn.linear import Linear
 from edgewise.sparse import Edges
+from edgewise.sparse.dropout import Rectifier, rectified
 from edgewise.sparse.edges import REDUCTIONS
 from edgewise.sparse.features import densified
 
@@ -24,8 +25,9 @@ class SAGE(nn.Module):
         self.aggregation = aggregation
         self.own, self.neighbors = Linear(in_dim, out_dim, bias), Linear(in_dim, out_dim, bias=False)
 
-    def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        own = self.own(x, edges)
+    def forward(self, x: Tensor, edges: Edges, then: Rectifier | None = None) -> Tensor:
         if self.aggregation in ("max", "min"):
-            return self.neighbors(getattr(edges, self.aggregation)(densified(x)), onto=own)
-        return self.neighbors.of_sum(x, edges.averaging() if self.aggregation == "mean" else edges, onto=own)
+            extremes = getattr(edges, self.aggregation)(densified(x))
+            return rectified(self.neighbors(extremes, onto=self.own(x, edges)), then)
+        edges = edges.averaging() if self.aggregation == "mean" else edges
+        return self.neighbors.of_sum(x, edges, own=self.own, then=then)

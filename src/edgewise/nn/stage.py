@@ -8,18 +8,20 @@ from torch import Tensor, nn
 from edgewise.errors import InputError, unknown
 from edgewise.nn.fused_gin import fused
 from edgewise.nn.graphnet import GraphNet, State
+from edgewise.nn.hooks import watched
 from edgewise.nn.linear import Linear
 from edgewise.nn.norms import BatchNorm
 from edgewise.nn.per_kind import PerKind
 from edgewise.nn.table import LAYERS
 from edgewise.sparse import Edges
-from edgewise.sparse.dropout import dropout
+from edgewise.sparse.dropout import Rectifier, dropout
 from edgewise.sparse.features import densified
 from edgewise.sparse.pointwise import blend
 
 NORMS = {"none": None, "batch": BatchNorm, "layer": nn.LayerNorm}
 ACTIVATIONS = {"relu": None, "elu": None, "gelu": nn.GELU, "tanh": nn.Tanh}  # None: fused with the dropout
 RESIDUALS = ("none", "identity", "linear")
+_TAKE_THEN = {each for each in LAYERS.values() if "then" in inspect.signature(each.forward).parameters}
 
 
 def check_choices(norm: str, activation: str, residual: str) -> None:
@@ -64,16 +66,18 @@ class Stage(nn.Module):
 
     def forward(self, state: State, edges: Edges | None, x0: Tensor | None) -> State:
         x: Any = state.nodes
-        _, e, u = state
-        if self.training and (rows := fused(self, x, edges)) is not None:
+        (_, e, u), layer = state, self.layer
+        if type(layer) in _TAKE_THEN and self._only_rectifies() and not watched(layer):
+            return State(layer(x, edges, then=Rectifier(self.p * self.training)), e, u)
+        if self.training and self.norm is not None and (rows := fused(self, x, edges)) is not None:
             return State(dropout(rows, self.p), e, u)
         if self.takes_state:
-            h, e, u = self.layer(state, edges)
+            h, e, u = layer(state, edges)
             if self.residual:
                 e, u = _plus(e, state.edges), _plus(u, state.globals)
         else:
             more: dict[str, Any] = {"x0": x0} if self.takes_x0 else {}
-            h = self.layer(x, edges, **more) if self.is_builtin else self._run_own(x, edges, more)
+            h = layer(x, edges, **more) if self.is_builtin else self._run_own(x, edges, more)
         if self.skip is not None:
             h = self.skip(x, edges, onto=h)
         elif self.residual and edges is not None:
@@ -83,6 +87,9 @@ class Stage(nn.Module):
         if self.activation is not None:
             h = self.activation(h)
         return State(dropout(h, self.p, self.training, relu=self.relu, elu=self.elu), e, u)
+
+    def _only_rectifies(self) -> bool:
+        return self.relu and not self.residual and self.skip is self.norm is self.activation is None
 
     def _run_own(self, x: Tensor, edges: Any, more: dict[str, Tensor]) -> Tensor:
         """A layer of the user's own gets dense rows, and is held to the shape that it was made for."""

@@ -1,30 +1,14 @@
 """Clusters of a graph, by igraph's Leiden algorithm (Traag, Waltman and van Eck, 2019)."""
 
-import random
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
+from edgewise.graph.edge_table import run_starts
 from edgewise.sampling.draws import ALL, draw
+from edgewise.seeding import seeded_igraph
 from edgewise.sparse import Edges
 from edgewise.sparse.pattern import remembered
 
 _MOST_EDGES, _LEAST_FANOUT = 4_000_000, 2
-_lock = threading.Lock()  # igraph has one random generator
-
-
-@contextmanager
-def seeded_igraph(seed: int) -> Iterator[None]:
-    import igraph
-
-    with _lock:
-        igraph.set_random_number_generator(random.Random(seed))
-        try:
-            yield
-        finally:
-            igraph.set_random_number_generator(random)
 
 
 @remembered
@@ -42,8 +26,8 @@ def clusters(edges: Edges, parts: int) -> np.ndarray:
     fanout = ALL if len(edges) <= _MOST_EDGES else max(_MOST_EDGES // n, _LEAST_FANOUT)
     drawn = draw(edges, nodes, nodes, fanout, 0)
     dst = nodes.repeat(np.diff(drawn.indptr))
-    pairs = np.unique(np.minimum(drawn.src, dst) * n + np.maximum(drawn.src, dst))
+    pairs = np.sort(np.minimum(drawn.src, dst) * n + np.maximum(drawn.src, dst))
     del drawn, dst
     with seeded_igraph(0):
-        network = igraph.Graph(n, np.column_stack(np.divmod(pairs, n)))
+        network = igraph.Graph(n, np.column_stack(np.divmod(pairs[run_starts(pairs)], n)))
         return np.array(network.community_leiden("modularity", resolution=parts).membership)

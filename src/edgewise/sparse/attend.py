@@ -95,7 +95,7 @@ def attend(
     check_operand(edges.pattern, values, edges.n_src, "source node")
     kept = dropout(values.new_ones(len(edges), scores.form.heads, dtype=dtype), p) if p else None
     apart = None if values is scores.keys and scores.form.score != "additive" else values
-    given = scores.keys, queries, scores.vector, apart, edges._log_weight(), kept
+    given = scores.keys, queries, scores.vector, apart, edges.log_weight(), kept
     out = _Attend.apply(edges, scores.form, *(t if t is None else t.to(dtype).contiguous() for t in given))
     return narrowed(out if onto is None else out + onto, values)
 

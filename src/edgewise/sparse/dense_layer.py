@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, SMALL, TILE, tile
 from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
 from edgewise.sparse.cpu.pointwise import LANES, noise
-from edgewise.sparse.cpu.sparse import Array, add_pieces, as_rows
+from edgewise.sparse.cpu.sparse import add_pieces, as_rows
+from edgewise.sparse.cpu.tensors import Array, array, empty, tensor
 from edgewise.sparse.cpu.vectors import count_up, where
 from edgewise.sparse.jit import Kernel, share
 
@@ -32,7 +32,7 @@ class DenseLayer(Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Any, onto: Any, p: float | None) -> Tensor:
         added = bias if onto is None else onto if bias is None else onto + bias
         out, seed = empty((len(x), weight.shape[1]), x.dtype), int(torch.randint(2**62, ())) if p else 0
-        arrays = x, weight, as_rows(added), p is not None, float(p or 0), seed, out
+        arrays = x, weight, as_rows(array(added)), p is not None, float(p or 0), seed, out
         _forward(_lanes(weight)[1:], *arrays, work=4 * x.numel() + 4 * out.numel())
         ctx.p = p
         ctx.save_for_backward(x, weight, None if p is None else out)
@@ -58,7 +58,7 @@ class DenseLayer(Function):
             scale,
         )
         _backward(_lanes(weight), *arrays, gated, for_x, outs, work=8 * x.numel() * (pieces > 1))
-        total = add_pieces(outs)
+        total = tensor(add_pieces(outs.numpy()))
         return for_x, total[:-1], total[-1] if for_bias else None, gated if for_onto else None, None
 
 

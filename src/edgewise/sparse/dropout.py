@@ -1,13 +1,13 @@
 """Dropout, alone or fused with ReLU or ELU, for dense or sparse rows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd import Function
 from torch.nn import functional
 
-from edgewise.errors import InputError
+from edgewise.sparse.checks import check_share
 from edgewise.sparse.dispatch import backend
 from edgewise.sparse.eager import eager
 from edgewise.sparse.features import as_matrix, with_values
@@ -20,8 +20,7 @@ def dropout(x: Tensor, p: float, training: bool = True, *, relu: bool = False, e
 
     The mask follows `torch.manual_seed`. Of a sparse `x`, only the stored values are touched.
     """
-    if not 0 <= p < 1:
-        raise InputError(f"Dropout must be at least 0 and below 1, not {p}.")
+    check_share("Dropout", p, whole=False)
     p, activation = p if training else 0.0, "relu" if relu else "elu" if elu else None
     if not p and not activation:
         return x
@@ -30,13 +29,34 @@ def dropout(x: Tensor, p: float, training: bool = True, *, relu: bool = False, e
         return with_values(x, X.pattern, dropout(X.values, p, relu=relu, elu=elu))
     if not backend(x).FUSED or x.dtype not in FULL_PRECISION or not x.numel():
         return functional.dropout(getattr(functional, activation)(x) if activation else x, p)
-    seed = new_seed() if p else 0
-    return (_Dropout.apply if needs_gradient(x) else backend(x).drop)(x, activation, p, seed)
+    return (_Dropout.apply if needs_gradient(x) else backend(x).drop)(x, activation, *Mask.drawn(p))
 
 
-def new_seed() -> int:
-    """The seed of a mask, from torch's random stream."""
-    return int(torch.randint(2**62, (), device="cpu"))
+class Mask(NamedTuple):
+    """Which places a dropout zeroes: a kernel hashes each place with the seed."""
+
+    p: float
+    seed: int
+
+    @classmethod
+    def drawn(cls, p: float) -> "Mask":
+        """A new one, from torch's random stream."""
+        p = check_share("Dropout", p, whole=False)
+        return cls(p, int(torch.randint(2**62, (), device="cpu")) if p else 0)
+
+    @property
+    def scale(self) -> float:
+        return 1 / (1 - self.p)
+
+
+class Rectifier(NamedTuple):
+    """A ReLU and a dropout of `p`, handed to a layer so that they can join its last step."""
+
+    p: float = 0.0
+
+
+def rectified(x: Tensor, then: Rectifier | None) -> Tensor:
+    return x if then is None else dropout(x, then.p, relu=True)
 
 
 class _Dropout(Function):

@@ -35,6 +35,7 @@ class Edges:
         offsets: In a batch, the first node of each graph and then the node count.
         origin: In a block, what it knows of the whole graph.
         stand_ins: Whether the weights only say how many of the whole graph's edges each one stands for.
+        opposite: Of one direction of a directed graph, the other. Its in-degrees are these out-degrees.
     """
 
     matrix: Matrix
@@ -43,6 +44,7 @@ class Edges:
     offsets: Tensor | None = None
     origin: blocks.Origin | None = None
     stand_ins: bool = False
+    opposite: Edges | None = None
     _memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -187,14 +189,14 @@ class Edges:
 
     def attention(self, scores: Tensor) -> Tensor:
         """`w[e] exp(scores[e])` per head, scaled likewise: an edge of weight 2 counts as two edges."""
-        bias = self._log_weight()
+        bias = self.log_weight()
         checks.check_rows("scores", scores, len(self), "edge")
         shape = len(self), *[1] * (scores.ndim - 1)
         return self.softmax(scores if bias is None else scores + bias.to(scores.dtype).view(shape))
 
     def additive_attention(self, at_src: Tensor, at_dst: Tensor, slope: float = 0.2) -> Tensor:
         """The `attention` of `LeakyReLU(at_src[j] + at_dst[i])`, in one kernel."""
-        return additive_softmax(self.pattern, at_src, self.dst_rows(at_dst), slope, self._log_weight())
+        return additive_softmax(self.pattern, at_src, self.dst_rows(at_dst), slope, self.log_weight())
 
     def rectified_scores(
         self, at_src: Tensor, at_dst: Tensor, a: Tensor, edge_map: Tensor | None = None, slope: float = 0.2
@@ -275,6 +277,12 @@ class Edges:
         return [self.of_kind(kind) for kind in range(kinds)]
 
     @remembered
+    def by_direction(self, kinds: int) -> list[Edges]:
+        """`by_kind`, where the second half of the kinds are the first half turned round."""
+        parts = self.by_kind(kinds)
+        return [replace(part, opposite=parts[k - kinds // 2]) for k, part in enumerate(parts)]
+
+    @remembered
     def kinds_below(self, kinds: int) -> Tensor:
         """Each edge's kind, which must be one of so many."""
         if self.kind is not None and len(self) and (most := int(self.kind.max())) >= kinds:
@@ -318,7 +326,7 @@ class Edges:
         return None if edge_map is None else self.features_of_width(len(edge_map))
 
     @remembered
-    def _log_weight(self) -> Tensor | None:
+    def log_weight(self) -> Tensor | None:
         self.refuse_negative_weights()
         w = self.matrix.values
         return None if w is None else w.where(w > 0, 1).log().where(w > 0, -torch.inf)

@@ -20,7 +20,6 @@ from edgewise.sparse.eager import eager
 from edgewise.sparse.pattern import Matrix, Pattern
 
 FULL_PRECISION = (torch.float32, torch.float64)
-FEW = 1 << 22  # entries, up to which steps of autograd are joined: that saves calls, and frees memory later
 
 
 def widened(x: Tensor) -> Tensor:
@@ -109,14 +108,14 @@ def through(composed: Callable[..., Tensor], inputs: Sequence[Tensor | None], gr
     return [next(found) if t is not None and t.requires_grad else None for t in aliases]
 
 
-def gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:
+def _gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:
     """The gradient of what a product was added onto: a matrix, or one row that served them all."""
     if len(shape) == 2:
         return grad
     kernels = backend(grad)
-    if not kernels.FUSED or torch.is_grad_enabled() or not grad.numel():
+    if not kernels.FUSED or torch.is_grad_enabled() or len(grad) < 1024 or not grad.numel():
         return grad.sum(0)
-    return kernels.column_sums(grad.contiguous())
+    return kernels.column_sums(grad)
 
 
 def _spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
@@ -156,7 +155,7 @@ class _Spmm(Function):
             heads = prod(A.values.shape[1:])
             grad_w = sddmm(A.pattern, x, grad, heads).view(A.values.shape)
         grad_x = spmm_transposed(A, grad) if for_x else None
-        return None, grad_w, grad_x, gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
+        return None, grad_w, grad_x, _gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 
 
 class _Sddmm(Function):

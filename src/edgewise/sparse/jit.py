@@ -29,7 +29,8 @@ _OPTIONS: dict[str, Any] = {
 }
 _WORK_PER_THREAD = 200_000
 
-helper: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+# A helper may neither make nor return an array. Otherwise each call would count references, in an inner loop.
+helper: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
 
 
 class Kernel:

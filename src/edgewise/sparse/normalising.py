@@ -38,17 +38,14 @@ def plus_identity(edges: Edges) -> Edges:
 
 @remembered
 def normalized(edges: Edges) -> Edges:
-    """`D^-1/2 A D^-1/2` of the edges with self-loops, where `D` holds the weighted in-degrees."""
+    """`D^-1/2 A D^-1/2` of the edges with self-loops, where `D` holds the weighted in-degrees.
+
+    Given the `opposite` direction, a source counts its out-degree, which keeps the norm within one.
+    """
     edges.refuse_negative_weights()
-    looped = edges.with_self_loops()
-    if edges.origin is not None:
-        degrees = edges.origin.degrees.of(edges.origin.kind).to(edges.device, finest(edges.device))
-    elif edges.n_src == edges.n_dst:
-        degrees = _totals(looped.matrix)
-    else:
-        raise InputError("Normalising needs the sources' degrees: use a whole graph or a sampled block.")
-    scale = _power(degrees, -0.5)
-    return looped.scaled(scale[looped.pattern.src] * scale[looped.pattern.dst()])
+    looped, at_dst = edges.with_self_loops(), _power(_looped_degrees(edges), -0.5)
+    at_src = at_dst if edges.opposite is None else _power(_looped_degrees(edges.opposite), -0.5)
+    return looped.scaled(at_src[looped.pattern.src] * at_dst[looped.pattern.dst()])
 
 
 @remembered
@@ -75,6 +72,15 @@ def refuse_negative_weights(edges: Edges) -> None:
             f"The edge {int(edges.src[e])} → {int(edges.dst[e])} has weight {weight[e].item():g}, and a "
             "layer that normalises needs weights of 0 or more. Use their absolute values, or GIN."
         )
+
+
+def _looped_degrees(edges: Edges) -> Tensor:
+    """Each source's in-degree in the whole graph, with self-loops."""
+    if edges.origin is not None:
+        return edges.origin.degrees.of(edges.origin.kind).to(edges.device, finest(edges.device))
+    if edges.n_src != edges.n_dst:
+        raise InputError("Normalising needs the sources' degrees: use a whole graph or a sampled block.")
+    return _totals(edges.with_self_loops().matrix)
 
 
 def _totals(A: Matrix) -> Tensor:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -128,6 +129,14 @@ class Matrix:
     @remembered
     def _converted(self, dtype: torch.dtype) -> Matrix:
         return Matrix(self.pattern, cast(Tensor, self.values).to(dtype))
+
+    @remembered
+    def dense(self, dtype: np.dtype) -> Tensor:
+        """With a zero in every other place, on the CPU."""
+        A = self.pattern
+        places = A.dst().long() * A.n_src + A.src
+        totals = np.bincount(places, self.values, A.n_dst * A.n_src)
+        return torch.from_numpy(totals.astype(dtype).reshape(A.n_dst, A.n_src))
 
     @remembered
     def transposed(self) -> Matrix:

@@ -146,7 +146,11 @@ class Training:
     def result(self) -> nn.Module:
         """End the training, and give the network with its best epoch's weights."""
         if not self.best_epoch:
-            raise InputError("Training diverged: the loss is not a finite number. Try a lower --lr.")
+            raise InputError(
+                "Training diverged in its first epoch: the loss is not a finite number. Sums over many "
+                "layers or large edge weights can overflow, which --norm layer prevents. Otherwise try a "
+                "lower --lr."
+            )
         self.finished = True
         for name, live in self.net.state_dict().items():
             live.copy_(self._kept[name])

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import at, load, prefetch, store
-from edgewise.sparse.cpu.sparse import RUN, Array, upcoming, work
+from edgewise.sparse.cpu.sparse import RUN, upcoming, work
+from edgewise.sparse.cpu.tensors import Array
 from edgewise.sparse.cpu.vectors import PIECE, exp, full, where
 from edgewise.sparse.jit import Kernel, share_rows
 
@@ -63,7 +63,7 @@ def _softmax(lanes: int) -> Callable[..., None]:
     return run
 
 
-def softmax(A: Pattern, scores: Tensor | None, a: Tensor | None, b: Tensor | None, slope: float) -> Tensor:
+def softmax(A: Pattern, scores: Array | None, a: Array | None, b: Array | None, slope: float) -> Array:
     """The softmax over each row of `scores[e] + LeakyReLU(a[j] + b[i])`. Either term may be absent."""
     like: Any = scores if a is None else a
     out = empty((A.n_edges, like.shape[1]), like.dtype)
@@ -107,11 +107,11 @@ def _softmax_gradient(lanes: int) -> Callable[..., None]:
 
 
 def softmax_gradient(
-    A: Pattern, weights: Tensor, grad: Tensor, a: Tensor | None, b: Tensor | None, slope: float
-) -> tuple[Tensor, Tensor]:
+    A: Pattern, weights: Array, grad: Array, a: Array | None, b: Array | None, slope: float
+) -> tuple[Array, Array]:
     """The gradient per edge of `a[j] + b[i]`, or else of the scores, and its sum over each row."""
     heads = weights.shape[1]
     out, totals = empty(weights.shape, weights.dtype), empty((A.n_dst, heads), weights.dtype)
-    arrays = A.indptr, A.src, weights, grad.contiguous(), a, b, slope, out, totals
+    arrays = A.indptr, A.src, weights, grad, a, b, slope, out, totals
     _softmax_gradient((min(heads, PIECE),), *arrays, work=work(A, 48))
     return out, totals

@@ -1,19 +1,17 @@
-"""Output tensors on recycled memory. Touching fresh pages costs more than most kernels' arithmetic."""
+"""Output arrays on recycled memory. Touching fresh pages costs more than most kernels' arithmetic."""
 
+import ctypes
 import os
 import threading
 import weakref
 from collections import deque
 from math import prod
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 _SMALL = 1 << 18
 _ALIGN = 64
-_CPU = torch.device("cpu")
-_DTYPES = {torch.float32: np.float32, torch.float64: np.float64, torch.int32: np.int32, torch.int64: np.int64}
 
 
 class _Pool:
@@ -26,13 +24,13 @@ class _Pool:
         self.idle: list[np.ndarray] = []
         self.in_use = self.peak = 0
 
-    def lend(self, shape: tuple[int, ...], dtype: type, size: int) -> np.ndarray:
+    def lend(self, shape: tuple[int, ...], dtype: np.dtype, size: int) -> np.ndarray:
         step = 1 << size.bit_length() - 5
         size = -(-size // step) * step  # a few sizes serve batches that differ slightly
         with self.lock:
             self._collect()
             fits = [k for k, block in enumerate(self.idle) if size <= len(block) <= size * 1.25]
-            block = self.idle.pop(fits[-1]) if fits else _aligned(size)
+            block = self.idle.pop(fits[-1]) if fits else _aligned((size,), np.uint8, size)
             self.in_use += len(block)
             self.peak = max(self.peak, self.in_use)
             while not fits and self.idle and self.in_use + sum(map(len, self.idle)) > 1.25 * self.peak:
@@ -54,9 +52,10 @@ class _Pool:
             self.in_use -= len(self.idle[-1])
 
 
-def _aligned(size: int) -> np.ndarray:
+def _aligned(shape: tuple[int, ...], dtype: Any, size: int) -> np.ndarray:
+    """An array that starts on a cache line, since a vector that spans two is slow."""
     block = np.empty(size + _ALIGN, np.uint8)
-    return block[-block.ctypes.data % _ALIGN :][:size]
+    return np.ndarray(shape, dtype, block, -ctypes.addressof(ctypes.c_char.from_buffer(block)) % _ALIGN)
 
 
 _pool = _Pool()
@@ -64,11 +63,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: setattr(_pool, "lock", threading.Lock()))
 
 
-def empty(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     size = prod(shape) * dtype.itemsize
-    if size < _SMALL:
-        return torch.empty(shape, dtype=dtype, device=_CPU)
-    return torch.from_numpy(_pool.lend(shape, _DTYPES[dtype], size))
+    return (_aligned if size < _SMALL else _pool.lend)(shape, dtype, size)
 
 
 def release() -> None:

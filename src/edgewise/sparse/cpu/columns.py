@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import lanes_for, load, store
-from edgewise.sparse.cpu.sparse import Array
+from edgewise.sparse.cpu.tensors import Array
 from edgewise.sparse.cpu.vectors import full
 from edgewise.sparse.jit import Kernel, share
 
@@ -34,11 +33,11 @@ def _moments(lanes: int) -> Callable[..., None]:
     return run
 
 
-def moments(x: Tensor, center: Tensor, y: Tensor | None) -> Tensor:
+def moments(x: Array, center: Array, y: Array | None) -> Array:
     """The column sums of `y` and of `y (x − center)`, as two rows. `y` is by default `x − center`."""
     out = empty((2, -(-len(x) // _ROWS), x.shape[1]), x.dtype)
-    _moments((lanes_for(x.shape[1], x.itemsize),), x, center[None], y, *out, work=2 * x.numel())
-    return out.sum(1)
+    _moments((lanes_for(x.shape[1], x.itemsize),), x, center[None], y, *out, work=2 * x.size)
+    return out.sum(1, np.float64).astype(x.dtype)
 
 
 @Kernel
@@ -56,8 +55,8 @@ def _rescale(lanes: int) -> Callable[..., None]:
     return run
 
 
-def rescale(x: Tensor, y: Tensor | None, *terms: Tensor) -> Tensor:
+def rescale(x: Array, y: Array | None, *terms: Array) -> Array:
     """`(x − center) a + b + y c`, for the `terms` center, a, b and, with `y`, c: each a value per column."""
     out = empty(x.shape, x.dtype)
-    _rescale((lanes_for(x.shape[1], x.itemsize),), x, y, torch.stack(terms), out, work=2 * x.numel())
+    _rescale((lanes_for(x.shape[1], x.itemsize),), x, y, np.stack(terms), out, work=2 * x.size)
     return out

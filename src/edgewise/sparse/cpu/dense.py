@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import AVX2, AVX512, at, lanes_for, load, store
-from edgewise.sparse.cpu.sparse import Array, add_pieces, as_rows
+from edgewise.sparse.cpu.sparse import add_pieces, as_rows
+from edgewise.sparse.cpu.tensors import Array, tensor
 from edgewise.sparse.cpu.vectors import full
 from edgewise.sparse.jit import Kernel, helper, share
 
@@ -91,26 +91,29 @@ def _cross_product(lanes: int) -> Callable[..., None]:
     return run
 
 
-def product(a: Tensor, b: Tensor, onto: Tensor | None) -> Tensor:
+def product(a: Array, b: Array, onto: Array | None) -> Array:
     """`onto + a @ b`."""
-    out = empty((a.shape[0], b.shape[1]), a.dtype)
-    if not AVX2 or b.numel() > SMALL:
-        return torch.mm(a, b, out=out) if onto is None else torch.addmm(onto, a, b, out=out)
-    constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
-    _product(constants, a.contiguous(), b.contiguous(), as_rows(onto), out, work=_work(a, b))
+    out = empty((len(a), b.shape[1]), a.dtype)
+    if AVX2 and b.size <= SMALL:
+        constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
+        _product(constants, a, np.ascontiguousarray(b), as_rows(onto), out, work=_work(a, b))
+    elif onto is None:
+        torch.mm(tensor(a), tensor(b), out=tensor(out))
+    else:
+        torch.addmm(tensor(onto), tensor(a), tensor(b), out=tensor(out))
     return out
 
 
-def cross_product(a: Tensor, b: Tensor) -> Tensor:
+def cross_product(a: Array, b: Array) -> Array:
     """`aᵀ @ b`. Fixed pieces, added in order, make it the same for any thread count."""
     size = a.shape[1] * b.shape[1]
     if not AVX2 or size > SMALL:
-        return a.T @ b
+        return (tensor(a).T @ tensor(b)).numpy()
     pieces = 1 << min(5, max(0, (a.shape[0] // 512).bit_length() - 1))
     outs = empty((pieces, a.shape[1], b.shape[1]), a.dtype)
-    outs.numpy().fill(0)
+    outs.fill(0)
     constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
-    _cross_product(constants, a.contiguous().T, b.contiguous(), outs, work=_work(a, b) * (pieces > 1))
+    _cross_product(constants, a.T, b, outs, work=_work(a, b) * (pieces > 1))
     return add_pieces(outs)
 
 
@@ -129,14 +132,11 @@ def _column_sums(lanes: int) -> Callable[..., None]:
     return run
 
 
-def column_sums(x: Tensor) -> Tensor:
-    if x.shape[0] < 1024 and x.numel() < SMALL:
-        return x.sum(0)
-    rows = x.numpy(force=True)
-    outs = np.empty((-(-len(rows) // 256), rows.shape[1]), rows.dtype)
-    _column_sums((lanes_for(rows.shape[1], rows.itemsize),), rows, outs, work=rows.size)
-    return torch.from_numpy(np.add.reduce(outs)) if rows.size < SMALL else torch.from_numpy(outs).sum(0)
+def column_sums(x: Array) -> Array:
+    outs = np.empty((-(-len(x) // 256), x.shape[1]), x.dtype)
+    _column_sums((lanes_for(x.shape[1], x.itemsize),), x, outs, work=x.size)
+    return column_sums(outs) if len(outs) > 64 else add_pieces(outs)
 
 
-def _work(a: Tensor, b: Tensor) -> int:
-    return a.numel() * max(b.shape[1], 16) // 4
+def _work(a: Array, b: Array) -> int:
+    return len(a) * max(a.shape[1], 16) * max(b.shape[1], 16) // 4

@@ -124,6 +124,26 @@ def store(_: Any, vector: Any, array: Any, row: Any, column: Any) -> Any:
 
 
 @primitive
+def assume(_: Any, condition: Any) -> Any:
+    """Tell the compiler what is so, such as a row's width, which spares `load` its test and a product."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        call(builder, "llvm.assume", ir.VoidType(), args[0])
+
+    return types.none(condition), generate
+
+
+@primitive
+def seldom(_: Any, condition: Any) -> Any:
+    """`condition`, marked as rare so that it stays a branch and is not worked out both ways."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call(builder, "llvm.expect.i1", args[0].type, args[0], args[0].type(0))
+
+    return types.boolean(condition), generate
+
+
+@primitive
 def prefetch(_: Any, lanes: Any, array: Any, row: Any, column: Any) -> Any:
     """Ask for what `load` would read. Any address is safe."""
 
@@ -131,7 +151,8 @@ def prefetch(_: Any, lanes: Any, array: Any, row: Any, column: Any) -> Any:
         pointer, _ = _element(context, builder, array, args[1], signature.args[2:], args[2:])
         start = builder.bitcast(pointer, cgutils.voidptr_t)
         size = lanes.literal_value * array.dtype.bitwidth // 8
-        for offset in *range(0, size, _CACHE_LINE), size - 1:  # a row need not start where a line does
+        ends = [size - 1] * (lanes.literal_value > 1)  # a row need not start where a line does
+        for offset in *range(0, size, _CACHE_LINE), *ends:
             line = builder.gep(start, [I32(offset)])
             call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, TILE, tile
 from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
-from edgewise.sparse.cpu.sparse import Array
+from edgewise.sparse.cpu.tensors import Array
 from edgewise.sparse.cpu.vectors import full, where
 from edgewise.sparse.jit import Kernel, helper, share
 
@@ -50,8 +50,7 @@ class Unit:
         """The gradients of the weight, the bias, γ and β, once gathered. It gathers for the unit `before`."""
         pieces = min(_PIECES, 1 << (len(self.blocks) // 32).bit_length())
         for_norm = np.zeros((3, self.width), np.float32)
-        # Unlike NumPy's, this array starts on a cache line, and a vector that spans two is slow.
-        scratch = empty((pieces + 1, *self.w.shape), torch.float32).numpy()
+        scratch = empty((pieces + 1, *self.w.shape), self.w.dtype)
         for_w, w_t = scratch[1:], scratch[0].reshape(self.width, -1)
         w_t[:] = self.w.T
         given = grad, self.y, self.terms, self.blocks, self.x.T, w_t

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import load, store
-from edgewise.sparse.cpu.sparse import Array, array
-from edgewise.sparse.cpu.vectors import count_up, exp, where
+from edgewise.sparse.cpu.tensors import Array
+from edgewise.sparse.cpu.vectors import count_up, exp, full, where
 from edgewise.sparse.jit import Kernel, helper, share
 
 LANES = 32
+_WORDS = 128
 
 
 @helper
@@ -42,15 +42,20 @@ def _drop(elu: bool) -> Callable[..., None]:
     return run
 
 
-def drop(x: Tensor, activation: str | None, p: float, seed: int, elu_out: Tensor | None = None) -> Tensor:
+def drop(x: Array, activation: str | None, p: float, seed: int, elu_out: Array | None = None) -> Array:
     """`activation(x) / (1 − p)`, with zeros in a random share `p` of its places.
 
     Given what an ELU with the same mask put out, `x` is a gradient, which takes on the ELU's slope.
     """
     out, floor = empty(x.shape, x.dtype), 0.0 if activation == "relu" else -np.inf
     arrays = _flat(x), _flat(elu_out), floor, float(p), seed, _flat(out)
-    _drop((activation == "elu",), *arrays, work=2 * x.numel())
+    _drop((activation == "elu",), *arrays, work=2 * x.size)
     return out
+
+
+def rectify(x: Array, p: float, seed: int) -> None:
+    """`drop` after a ReLU, in place."""
+    _drop((False,), flat := _flat(x), None, 0.0, p, seed, flat, work=2 * x.size)
 
 
 @Kernel
@@ -63,10 +68,10 @@ def _gate() -> Callable[..., None]:
     return run
 
 
-def gate(x: Tensor, opened: Tensor, scale: float) -> Tensor:
+def gate(x: Array, opened: Array, scale: float) -> Array:
     """`x × scale`, with zeros where `opened` has them."""
     out = empty(x.shape, x.dtype)
-    _gate((), _flat(x), _flat(opened), scale, _flat(out), work=2 * x.numel())
+    _gate((), _flat(x), _flat(opened), scale, _flat(out), work=2 * x.size)
     return out
 
 
@@ -83,12 +88,33 @@ def _blend() -> Callable[..., None]:
     return run
 
 
-def blend(a: float, x: Tensor, b: float, y: Tensor | None) -> Tensor:
+def blend(a: float, x: Array, b: float, y: Array | None) -> Array:
     """`a x + b y`."""
     out = empty(x.shape, x.dtype)
-    _blend((), a, _flat(x), b, _flat(y), _flat(out), work=2 * x.numel())
+    _blend((), a, _flat(x), b, _flat(y), _flat(out), work=2 * x.size)
     return out
 
 
-def _flat(x: Tensor | None) -> Array | None:
-    return None if x is None else array(x).reshape(1, -1)
+@Kernel
+def _checksum() -> Callable[..., None]:
+    def run(part: int, parts: int, words: Array, out: Array) -> None:
+        first, last = share(len(out), part, parts)
+        for piece in range(first, last):
+            state = full(_WORDS, words, 0)
+            start, stop = share(-(-words.shape[1] // _WORDS), piece, len(out))
+            for k in range(start * _WORDS, stop * _WORDS, _WORDS):
+                state = noise(state ^ load(_WORDS, words, 0, k), 1)
+            store(state, out, piece, 0)
+
+    return run
+
+
+def checksum(x: Array) -> Array:
+    """Hashes of many parts of `x`. One changed word always changes them, and several all but always."""
+    out = np.empty((16, _WORDS), np.uint32)
+    _checksum((), x.reshape(1, -1).view(np.uint32), out, work=2 * x.size)
+    return out.view(np.int32)
+
+
+def _flat(x: Array | None) -> Array | None:
+    return None if x is None else x.reshape(1, -1)

@@ -8,13 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from torch import Tensor
+import numpy as np
 
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.memory import at, lanes_for, load, prefetch, store
 from edgewise.sparse.cpu.sparse import (
     RUN,
-    Array,
     add_pieces,
     head_groups,
     per_head,
@@ -22,6 +21,7 @@ from edgewise.sparse.cpu.sparse import (
     weight_reader,
     work,
 )
+from edgewise.sparse.cpu.tensors import Array, array
 from edgewise.sparse.cpu.vectors import full, sums, where
 from edgewise.sparse.jit import Kernel, helper, share, share_rows
 
@@ -75,7 +75,7 @@ def _scores(lanes: int, together: int) -> Callable[..., None]:
     return run
 
 
-def rectified_scores(A: Pattern, z: Terms, v: Tensor, slope: float) -> Tensor:
+def rectified_scores(A: Pattern, z: Terms, v: Array, slope: float) -> Array:
     """As `reference.rectified_scores`."""
     heads, dim = v.shape
     lanes, together, _ = head_groups(heads * dim, heads, v.itemsize)
@@ -117,7 +117,7 @@ def _sum(lanes: int) -> Callable[..., None]:
     return run
 
 
-def rectified_sum(A: Pattern, z: Terms, w: Tensor | None, onto: Tensor) -> Tensor:
+def rectified_sum(A: Pattern, z: Terms, w: Array | None, onto: Array) -> Array:
     """As `reference.rectified_sum`."""
     width, out = onto.shape[1], empty(onto.shape, onto.dtype)
     arrays = A.indptr, A.src, per_head(w), z.a, z.f, z.W, onto, out
@@ -190,8 +190,8 @@ def _gradient(lanes: int, together: int, each: int) -> Callable[..., None]:
 
 
 def rectified_gradient(
-    A: Pattern, z: Terms, w: Tensor | None, v: Tensor | None, grad: Tensor | None, slope: float
-) -> tuple[Tensor | None, ...]:
+    A: Pattern, z: Terms, w: Array | None, v: Array | None, grad: Array | None, slope: float
+) -> tuple[Array | None, ...]:
     """As `reference.rectified_gradient`. One pass goes by source, and with `b` another by destination."""
     width, heads = z.a.shape[1], 1 if v is None else len(v)
     constants = lanes, together, _ = head_groups(width, heads, z.a.itemsize)
@@ -199,17 +199,35 @@ def rectified_gradient(
     a, b, W, v, grad = _grouped(span, z.a, z.b, z.W, v, grad)
     pieces = 1 << min(5, (A.n_edges // 4096).bit_length())
 
-    def by_rows(B: Pattern, order: Tensor | None, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+    def by_rows(B: Pattern, order: Any, own: Array, other: Array) -> tuple[Array, Array]:
         out = empty((B.n_dst, width), own.dtype)
-        shared = own.new_zeros(pieces, (1 + columns) * width // span, -(-span // lanes) * lanes)
-        arrays = B.indptr, B.src, slope, order, own, other, z.f, W, per_head(w), v, out.view(-1, span), shared
+        shared = np.zeros((pieces, (1 + columns) * width // span, -(-span // lanes) * lanes), own.dtype)
+        arrays = (
+            B.indptr,
+            B.src,
+            slope,
+            order,
+            own,
+            other,
+            z.f,
+            W,
+            per_head(w),
+            v,
+            out.reshape(-1, span),
+            shared,
+        )
         _gradient(constants, *arrays, work=work(A, 2 * width) * (pieces > 1))
         return out, add_pieces(shared[:, :, :span]).reshape(-1, width)
 
     for_a, totals = by_rows(*A.transposed(), a, grad if b is None else b)
     for_b = None if b is None else by_rows(A, None, b, a)[0]
-    return for_a, for_b, None if W is None else totals[1:], None if v is None else totals[0].view(heads, -1)
+    return (
+        for_a,
+        for_b,
+        None if W is None else totals[1:],
+        None if v is None else totals[0].reshape(heads, -1),
+    )
 
 
-def _grouped(span: int, *matrices: Tensor | None) -> list[Any]:
-    return [None if matrix is None else matrix.view(-1, span) for matrix in matrices]
+def _grouped(span: int, *matrices: Any) -> list[Any]:
+    return [None if matrix is None else array(matrix).reshape(-1, span) for matrix in matrices]

@@ -7,18 +7,16 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
-from edgewise.sparse.cpu.memory import at, lanes_for, load, prefetch, store
+from edgewise.sparse.cpu.memory import assume, at, lanes_for, load, prefetch, seldom, store
+from edgewise.sparse.cpu.tensors import Array
 from edgewise.sparse.cpu.vectors import anywhere, full, repeat, sums, where
 from edgewise.sparse.jit import Kernel, helper, share, share_rows
 
 if TYPE_CHECKING:
     from edgewise.sparse.pattern import Pattern
 
-Array = np.ndarray
 AHEAD = 16
 RUN = 512  # long rows add up in runs, so that rounding errors do not grow with a hub's degree
 _CACHED = 1 << 20
@@ -29,18 +27,24 @@ def upcoming(src: Array, e: int) -> int:
     return at(src, min(e + AHEAD, len(src) - 1))
 
 
+@helper
+def ends_run(e: int, start: int) -> bool:
+    return seldom((e - start + 1) & (RUN - 1) == 0)
+
+
 def work(A: Pattern, width: int) -> int:
     """An edge costs at least a full register, and a row as much as a few edges."""
     return (A.n_edges + 8 * A.n_dst) * max(width, 16)
 
 
-def array(x: Tensor) -> Array:
-    return x.contiguous().numpy(force=True)
+def is_far(x: Array) -> bool:
+    """Whether `x` outgrows a core's cache, so that its rows are worth fetching ahead."""
+    return x.nbytes > _CACHED
 
 
-def as_rows(onto: Tensor | None) -> Array | None:
+def as_rows(onto: Array | None) -> Array | None:
     """What a product is added onto, as a matrix of one row or of all."""
-    return None if onto is None else array(onto).reshape(-1, onto.shape[-1])
+    return None if onto is None else onto.reshape(-1, onto.shape[-1])
 
 
 @cache
@@ -66,14 +70,16 @@ def weight_reader(together: int, each: int) -> Callable[..., Any]:
 
 
 @Kernel
-def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None]:
+def _spmm(lanes: int, together: int, each: int, heads: int, far: bool) -> Callable[..., None]:
     weight = weight_reader(together, each)
 
     def run(
         part: int, parts: int, indptr: Array, src: Array, w: Any, order: Any, x: Array, onto: Any, out: Array
     ) -> None:
         first, last = share_rows(indptr, part, parts)
-        heads = 1 if w is None else w.shape[1]
+        assume(out.shape[1] == x.shape[1])
+        if w is not None:
+            assume(w.shape[1] == heads)
         dim = x.shape[1] // heads
         # A pass may spill into the next head's columns, which the next pass then writes properly.
         for head in range(0, heads, together):
@@ -83,35 +89,34 @@ def _spmm(lanes: int, together: int, each: int, far: bool) -> Callable[..., None
                     total = full(lanes, x, 0)
                     if onto is not None:
                         total = load(lanes, onto, min(i, len(onto) - 1), column)
-                    while start < stop:
-                        partial = full(lanes, x, 0)
-                        for e in range(start, min(start + RUN, stop)):
-                            if far:
-                                prefetch(lanes, x, upcoming(src, e), column)
-                            k = e
-                            if order is not None:
-                                prefetch(together, w, upcoming(order, e), head)
-                                k = at(order, e)
-                            partial += weight(w, k, head) * load(lanes, x, at(src, e), column)
-                        total += partial
-                        start += RUN
-                    store(total, out, i, column)
+                    partial = full(lanes, x, 0)
+                    for e in range(start, stop):
+                        if far:
+                            prefetch(lanes, x, upcoming(src, e), column)
+                        k = e
+                        if order is not None:
+                            prefetch(together, w, upcoming(order, e), head)
+                            k = at(order, e)
+                        partial += weight(w, k, head) * load(lanes, x, at(src, e), column)
+                        if ends_run(e, start):
+                            total, partial = total + partial, full(lanes, x, 0)
+                    store(total + partial, out, i, column)
 
     return run
 
 
-def spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None, order: Tensor | None = None) -> Tensor:
+def spmm(A: Pattern, w: Array | None, x: Array, onto: Array | None, order: Array | None = None) -> Array:
     """As `reference.spmm`. With `order`, the weight of edge `e` is `w[order[e]]`."""
     width, weights = x.shape[1], per_head(w)
     out = empty((A.n_dst, width), x.dtype)
-    groups = head_groups(width, 1 if weights is None else weights.shape[1], x.itemsize)
+    heads = 1 if weights is None else weights.shape[1]
     arrays = A.indptr, A.src, weights, order, x, as_rows(onto), out
-    _spmm((*groups, x.nbytes > _CACHED), *arrays, work=work(A, width))
+    _spmm((*head_groups(width, heads, x.itemsize), heads, is_far(x)), *arrays, work=work(A, width))
     return out
 
 
-def per_head(w: Tensor | None) -> Array | None:
-    return None if w is None else array(w).reshape(w.shape[0], -1)
+def per_head(w: Array | None) -> Array | None:
+    return None if w is None else w.reshape(w.shape[0], -1)
 
 
 @Kernel
@@ -135,19 +140,19 @@ def _scatter(lanes: int) -> Callable[..., None]:
     return run
 
 
-def scatter(A: Pattern, w: Tensor, x: Tensor) -> Tensor:
+def scatter(A: Pattern, w: Array, x: Array) -> Array:
     """`Aᵀ x` without transposing. Fixed pieces, added in order, make it the same for any thread count."""
     width = x.shape[1]
     pieces = max(1, min(8, A.n_edges // (16 * A.n_src), A.n_edges // 20_000))
     lanes = lanes_for(width, x.itemsize)
     # Whole vectors, because a load cannot be served from a partial store that is still under way.
     outs = empty((pieces, A.n_src, -(-width // lanes) * lanes), x.dtype)
-    _scatter((lanes,), A.indptr, A.src, w.contiguous(), x, outs, work=work(A, width) * (pieces > 1))
+    _scatter((lanes,), A.indptr, A.src, w, x, outs, work=work(A, width) * (pieces > 1))
     return add_pieces(outs if outs.shape[2] == width else outs[:, :, :width])
 
 
-def add_pieces(pieces: Tensor) -> Tensor:
-    return torch.from_numpy(np.add.reduce(pieces.numpy()))
+def add_pieces(pieces: Array) -> Array:
+    return np.add.reduce(pieces) if len(pieces) > 1 else np.ascontiguousarray(pieces[0])
 
 
 @Kernel
@@ -168,10 +173,10 @@ def _sddmm(lanes: int, together: int) -> Callable[..., None]:
     return run
 
 
-def sddmm(A: Pattern, a: Tensor, b: Tensor, heads: int) -> Tensor:
+def sddmm(A: Pattern, a: Array, b: Array, heads: int) -> Array:
     width, out = a.shape[1], empty((A.n_edges, heads), a.dtype)
     lanes, together, _ = head_groups(width, heads, a.itemsize)
-    a, b = (x.view(-1, width // heads * together) for x in (a, b))
+    a, b = (x.reshape(-1, width // heads * together) for x in (a, b))
     _sddmm((lanes, together), A.indptr, A.src, a, b, out, work=work(A, width))
     return out
 
@@ -195,10 +200,10 @@ def _argmax(lanes: int) -> Callable[..., None]:
     return run
 
 
-def argmax(A: Pattern, x: Tensor) -> Tensor:
-    width, out = x.shape[1], empty((A.n_dst, x.shape[1]), torch.int32)
+def argmax(A: Pattern, x: Array) -> Array:
+    width, out = x.shape[1], empty((A.n_dst, x.shape[1]), np.dtype(np.int32))
     _argmax((lanes_for(width, x.itemsize, registers=4),), A.indptr, A.src, x, out, work=work(A, width))
-    return out.long()
+    return out.astype(np.int64)
 
 
 @Kernel
@@ -215,7 +220,7 @@ def _counting_sort() -> Callable[..., None]:
     return run
 
 
-def group(keys: Tensor, n: int) -> tuple[Tensor, Tensor]:
+def group(keys: Array, n: int) -> tuple[Array, Array]:
     ends, order = np.zeros(n + 2, np.int64), np.empty(len(keys), np.int64)
-    _counting_sort((), keys.contiguous(), ends, order)
-    return torch.from_numpy(ends[:-1]), torch.from_numpy(order)
+    _counting_sort((), keys, ends, order)
+    return ends[:-1], order

@@ -212,7 +212,7 @@ def sums(_: Any, vector: Any, groups: Any) -> Any:
 
 @primitive
 def exp(_: Any, vector: Any) -> Any:
-    """`exp` of lanes that are at most 0. LLVM would call the C library once per lane, as float64 does."""
+    """`exp` of lanes that are below 80. LLVM would call the C library once per lane, as float64 does."""
 
     def emit(builder: Any, x: Any) -> Any:
         if vector.dtype == types.float64:
