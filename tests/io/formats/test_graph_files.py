@@ -277,3 +277,8 @@ def test_a_symmetric_matrix_market_file_is_undirected_unless_asked(opened):
     graph = opened("g.mtx", text)
     assert (listed(graph), graph.rows.weight.tolist()) == ([(1, 2), (1, 3), (3, 3)], [0.5, 2, 4])
     assert not graph.directed and len(opened("g.mtx", text, directed=True).rows) == 5
+
+
+@pytest.mark.parametrize("around", ["// exported\n{}", "```json\n{}\n```\n"])
+def test_a_json_graph_below_a_remark_is_not_taken_for_a_table(opened, around):
+    assert listed(opened("g.json", around.format(SAMPLES["json"]["g.json"]))) == [(1, 2)]

@@ -41,7 +41,9 @@ class Document:
         data = read_bytes(path).lstrip()
         body = _checked(data, root)
         cut = None if body is None else _cut(body)
-        if cut is None or cut["tag"].str.contains(r"""^\S*:|=\s*'""").any():
+        # A prefix for a namespace, or a value in single quotes.
+        rare = [r"^\S*:", *[r"=\s*'"] * (b"'" in data)]
+        if cut is None or any(cut["tag"].str.contains(pattern).any() for pattern in rare):
             cut = _cut(_rewritten(data))
         assert cut is not None
         closes, empty = starting(cut["tag"], "/").to_numpy(), cut["tag"].str.ends_with("/").to_numpy()

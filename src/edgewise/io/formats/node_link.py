@@ -11,7 +11,7 @@ import polars as pl
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.formats.parts import read_text
+from edgewise.io.formats.parts import read_utf8
 from edgewise.io.formats.records import assembled, by_name, column, tabled
 from edgewise.settings import ReadOptions
 
@@ -25,12 +25,13 @@ def holds_graph(path: Path) -> bool:
     start = b""
     with suppress(Exception), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         start = file.read(2**20).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    start = _without_remarks(start).lstrip()
     one_object = start.startswith(b"{") and not re.search(rb"\}[ \r]*\n\{", start)
     return one_object and bool(re.search(rb'"(nodes|links|edges|elements)"\s*:\s*[\[{]', start))
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
-    whole = json.loads(read_text(path, options))
+    whole = json.loads(_without_remarks(read_utf8(path, options)))
     content = next((whole[key] for key in ("elements", "graph") if "nodes" in (whole.get(key) or ())), whole)
     directed = content.get("directed", whole.get("directed")) is True
     nodes = content.get("nodes", [])
@@ -55,6 +56,12 @@ def read(path: Path, options: ReadOptions) -> Graph:
     graph = assembled(ids, tabled(of_nodes, len(ids)), ends, tabled(of_edges, len(ends[0])), directed)
     unread = [key for key, value in whole.items() if key not in KNOWN and value and isinstance(value, list)]
     return graph.replace(notes=(*graph.notes, *(f"Its list {key!r} was not read." for key in unread)))
+
+
+def _without_remarks(data: bytes) -> bytes:
+    """Comment lines and Markdown fences, as the reader of JSON tables leaves them out."""
+    marked = any(mark in data for mark in b"/#`")
+    return re.sub(rb"\n[ \t]*(?://|#|```).*", b"\n", b"\n" + data)[1:] if marked else data
 
 
 def _edges(records: list[Any], options: ReadOptions) -> tuple[list[pl.Series], dict[str, list[Any]]]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.io.lookup import positions
 from edgewise.io.tables import ids, names, numbers
 from edgewise.io.tables.table import Table
 from edgewise.io.tables.values import Typist, as_kind
@@ -124,7 +125,7 @@ def _from_matrix(table: Table, named: pl.Series | None) -> Table | None:
         own, nodes, cells = ids.keys(cells.to_series()), nodes[1:], cells[:, 1:]
         if table.headed and not own.sort().equals(ids.keys(nodes).sort()):
             return _refuse(table, "its first column does not list the names in its header", forced)
-        cells, nodes = (cells[ids.positions(ids.keys(nodes), own)], nodes) if table.headed else (cells, own)
+        cells, nodes = (cells[positions(ids.keys(nodes), own)], nodes) if table.headed else (cells, own)
     try:
         matrix = _entries(cells, table)
     except InputError:

@@ -8,6 +8,7 @@ import torch
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
+from edgewise.io.lookup import positions
 from edgewise.io.tables import ids, names
 from edgewise.io.tables.nodes import Keyed, check_known, id_column
 from edgewise.io.tables.sources import load
@@ -37,7 +38,7 @@ def collected(graph: Graph, owners: pl.Series, options: ReadOptions, findings: F
         if lacking := check_known(listed, keys, "the node and edge tables"):
             findings.notes.append(f"{table.title} lacks {count(lacking, 'graph')}, whose columns are blank.")
         keys = pl.concat([listed.keys, keys]).unique(maintain_order=True)
-    owner, rows = ids.positions(owners, keys), graph.rows
+    owner, rows = positions(owners, keys), graph.rows
     if len(across := np.flatnonzero(owner[rows.src] != owner[rows.dst])):
         src, dst = (graph.ids[int(end[across[0]])] for end in (rows.src, rows.dst))
         raise InputError(

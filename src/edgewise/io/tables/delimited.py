@@ -29,7 +29,9 @@ COMMENT = r"^(?:[#%]+(?:\s|$)|```)"
 
 def utf8(path: Path, options: ReadOptions, findings: Findings) -> bytes:
     """The file's text as UTF-8 with plain line ends."""
-    return _plain_lines(_unmarked(b"".join(_decoded(path, options, findings))))
+    return _plain_lines(
+        _unmarked(b"".join(_decoded(path, options, findings, max(guards.BLOCK_BYTES, path.stat().st_size))))
+    )
 
 
 def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataFrame, str]:
@@ -53,7 +55,7 @@ def read(path: Path, options: ReadOptions, findings: Findings) -> tuple[pl.DataF
 
 def _pieces(path: Path, options: ReadOptions, findings: Findings) -> Iterator[bytes]:
     """The text as `utf8` gives it, in one or more pieces that end where a record does."""
-    blocks = _decoded(path, options, findings)
+    blocks = _decoded(path, options, findings, guards.BLOCK_BYTES)
     data = _unmarked(next(blocks, b""))
     for block in blocks:
         if end := _last_record_end(data, options.separator):
@@ -88,7 +90,7 @@ def _last_record_end(data: bytes, separator: str | None) -> int:
     return end
 
 
-def _decoded(path: Path, options: ReadOptions, findings: Findings) -> Iterator[bytes]:
+def _decoded(path: Path, options: ReadOptions, findings: Findings, size: int) -> Iterator[bytes]:
     """Blocks of UTF-8. Only what is not UTF-8 is guessed at: a short UTF-8 file can pass for a code page."""
     encoding = options.encoding
     if encoding is None and (odd := _not_utf8(path)):
@@ -100,7 +102,7 @@ def _decoded(path: Path, options: ReadOptions, findings: Findings) -> Iterator[b
             )
         encoding = match.encoding
         findings.notes.append(f"{path.name}: read as {encoding} text; --encoding changes that.")
-    blocks = guards.read_blocks(path, guards.BLOCK_BYTES)
+    blocks = guards.read_blocks(path, size)
     return (text.encode() for text in codecs.iterdecode(blocks, encoding)) if encoding else blocks
 
 

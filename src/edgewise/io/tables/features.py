@@ -16,6 +16,7 @@ from edgewise.graph.parts import as_array, by_parts
 from edgewise.io import formats
 from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.formats.parts import indicators
+from edgewise.io.lookup import positions
 from edgewise.io.tables import arrays, delimited, ids, names
 from edgewise.io.tables.sources import load, located
 from edgewise.io.tables.table import Findings
@@ -86,7 +87,7 @@ def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings
             + (f"the node numbers, from {first}." if by_number else "the node table.")
         )
     else:
-        places = ids.positions(keys, own)
+        places = positions(keys, own)
     lacking = int((places < 0).sum())
     if lacking > n / 2:
         raise InputError(

@@ -1,7 +1,7 @@
 """Ids: how they are compared, and how they become node numbers."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from edgewise.errors import InputError
 from edgewise.graph import parts
 from edgewise.io.lookup import factorised, positions
 from edgewise.io.tables.blanks import BLANKS, PADDING
-from edgewise.io.tables.kinds import is_whole, sample
+from edgewise.io.tables.kinds import is_whole, normalised, sample
 from edgewise.io.tables.table import Table
 
 # Joins a graph's id to a node's, where the graphs of a collection each number their own nodes.
@@ -38,7 +38,7 @@ def keys(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
     if column.dtype == pl.String and column.str.contains(_PLAIN).all() and not column.is_in(BLANKS).any():
         return column
-    text = _normalised(spelled(column), "NFC")
+    text = normalised(spelled(column), "NFC")
     if text.head(20).str.contains(_DECIMAL).all() and text.str.contains(_DECIMAL).all():
         # pandas writes a column with a blank in it as `12.0`, and NumPy writes `1.2e+01`.
         numbers = text.cast(pl.Float64, strict=False)
@@ -80,11 +80,7 @@ def look_alikes(ids: pl.Series) -> pl.Series:
 
 
 def bare(ids: pl.Series) -> pl.Series:
-    return _normalised(ids, "NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
-
-
-def _normalised(text: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
-    return text.str.normalize(form) if text.str.len_bytes().sum() > text.str.len_chars().sum() else text
+    return normalised(ids, "NFKC").str.to_lowercase().str.strip_chars_start("0").str.strip_chars_end(".")
 
 
 def in_order(ids: pl.Series) -> pl.Series:
@@ -154,7 +150,8 @@ class Coded:
 
 def check_spelling(table: Table, column: str, ids: pl.Series) -> None:
     """Refuse ids that a spreadsheet or a float has rounded, as different nodes would merge."""
-    rounded = ids.filter(ids.str.contains(r"^\d(?:\.\d+)?[eE]\+[1-9]\d$"))
+    rounded = ids.filter(ids.str.contains("+", literal=True))
+    rounded = rounded.filter(rounded.str.contains(r"^\d(?:\.\d+)?[eE]\+[1-9]\d$"))
     cells = table.cells[column]
     exact = 2 ** (24 if cells.dtype == pl.Float32 else 53)
     if cells.dtype.is_float() and (cells.drop_nans().abs() > exact).any():

@@ -1,5 +1,7 @@
 """The kind of a typed column, and whether it can be a feature."""
 
+from typing import Literal
+
 import polars as pl
 
 from edgewise.graph.parts import spans
@@ -10,6 +12,7 @@ TRUE, FALSE = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
 _ANSWERS = [(yes, no) for yes in TRUE for no in FALSE if yes[0] + no[0] in ("tf", "yn")]
 _WORD_BREAK = r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]"
 SAMPLE = 20_000
+_FEW = 2000  # cells, which are cleaned sooner than their distinct values are found
 _PARTS = ("train", "training", "val", "valid", "validation", "dev", "test", "testing", "holdout")
 
 
@@ -66,17 +69,20 @@ def labels(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     if column.dtype.is_integer():
         return text
-    if len(text) > SAMPLE:
-        distinct, codes = factorised(text)
-        if len(distinct) <= SAMPLE:
-            return labels(distinct).gather(codes)
-    text = text.str.strip_chars().str.normalize("NFC")
-    return text.str.replace(r"^(-?\d+)\.0$", "${1}").replace("", None)
+    distinct, codes = factorised(text) if len(text) > _FEW else (text, None)
+    distinct = normalised(distinct.str.strip_chars(), "NFC").str.replace(r"^(-?\d+)\.0$", "${1}")
+    distinct = distinct.set(distinct == "", None)
+    return distinct if codes is None else distinct.gather(codes)
+
+
+def normalised(text: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
+    """In this Unicode form, which ASCII is in already."""
+    return text.str.normalize(form) if text.str.len_bytes().sum() > text.str.len_chars().sum() else text
 
 
 def folded(text: pl.Series) -> pl.Series:
     """`Web`, `WEB` and `web.` alike. Short symbols such as `Co` and `CO`, and codes, stay apart."""
-    plain = text.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_suffix(".")
+    plain = normalised(text, "NFKC").str.replace_all(r"\s+", " ").str.strip_suffix(".")
     return plain.str.to_lowercase().zip_with(
         plain.str.contains(r"^[\p{L}][\p{L} _-]{2,}$").fill_null(False), text
     )

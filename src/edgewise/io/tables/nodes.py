@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from edgewise.errors import InputError
+from edgewise.io.lookup import positions
 from edgewise.io.tables import ids, names, spilling
 from edgewise.io.tables.table import Table
 from edgewise.wording import count
@@ -56,7 +57,7 @@ class Keyed:
 
 
 def gathered(frame: pl.DataFrame, keys: pl.Series, among: pl.Series) -> pl.DataFrame:
-    places = pl.Series(ids.positions(keys, among))
+    places = pl.Series(positions(keys, among))
     places = places.set(places < 0, None)
     return spilling.beside(column.gather(places) for column in frame)
 
@@ -187,10 +188,9 @@ def one_below_another(frames: list[pl.DataFrame], heights: list[int]) -> pl.Data
 
 def check_known(table: Keyed, ends: pl.Series, source: str) -> int:
     """How many of these distinct keys the table lacks. It may lack most only if it is a list of labels."""
-    lacking = ends.filter(~ends.is_in(table.keys.implode()))
-    labels = table.columns.width <= 2 and len(table.keys) >= 10 and ids.share(table.keys, ends) > 0.9
-    if lacking.is_empty():
+    if (lacking := ends.filter(positions(ends, table.keys) < 0)).is_empty():
         return 0
+    labels = table.columns.width <= 2 and len(table.keys) >= 10 and ids.share(table.keys, ends) > 0.9
     unused = table.keys.filter(~table.keys.is_in(ends.implode()))
     respelled = lacking.filter(ids.bare(lacking).is_in(ids.bare(unused).implode()))
     if len(respelled) > len(lacking) / 2:  # as when a spreadsheet has dropped leading zeros from one file
@@ -221,7 +221,7 @@ def _nearly_distinct(column: pl.Series) -> bool:
 def _merged(table: Table, keys: pl.Series, columns: pl.DataFrame) -> Iterator[pl.Series]:
     """Columns with a row for each key. Its rows must agree, except in those that were declared lists."""
     lists = {table.find(name) for name, kind in table.options.kinds().items() if kind == "list"}
-    first = pl.Series(ids.positions(keys, keys.filter(keys.is_first_distinct())))
+    first = pl.Series(positions(keys, keys.filter(keys.is_first_distinct())))
     starts = keys.is_first_distinct().arg_true()
     for column in columns:
         if column.name in lists:

@@ -65,7 +65,7 @@ def number_nodes(
                 )
             if not own:
                 findings.notes.append(f"No edge refers to the {type} nodes of {table.title}.")
-            others = ids.in_order(used.filter(~used.is_in(table.keys.implode())))
+            others = ids.in_order(used.filter(~used.is_in(table.keys.implode()))) if lacking else used.clear()
             keys.append(pl.concat([table.keys, others]))
             spelled.append(pl.concat([table.spelled, _own(others)]))
             frames.append(table.at(keys[-1]) if len(others) else table.columns)
