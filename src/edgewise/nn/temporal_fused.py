@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, cast
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.autograd import Function
 
 from edgewise.sparse import Edges
@@ -28,8 +28,8 @@ def dense(layer: Any, x: Tensor, onto: Tensor | None = None, relu: bool = False,
 
 
 @eager
-def gru(cell: nn.GRUCell, x: Tensor, state: Tensor) -> Tensor:
-    """`cell(x, state)`."""
+def gru(cell: Any, x: Tensor, state: Tensor) -> Tensor:
+    """`cell(x, state)` for a `GRUCell`."""
     a = _dense(x, cell.weight_ih.T, cell.bias_ih, None, None)
     b = _dense(state, cell.weight_hh.T, cell.bias_hh, None, None)
     return cell(x, state) if a is None or b is None else _Gates.apply(a, b, state)

@@ -40,11 +40,11 @@ class States:
             self.pairs = pairs = pairs[:, np.isin(pairs[0], nodes)]
         self.x[new], places = x, net.tensor(np.searchsorted(nodes, new))
         recall = partial(self._recall, net.tensor(nodes), net.tensor(new), places)
-        hooks = [
-            stage.register_forward_hook(recall) for stage in net.layers.stages if net.reads_neighbours_alone
-        ]
+        stages = net.layers.stages if net.reads_neighbours_alone else []
+        hooks = [stage.register_forward_hook(recall) for stage in stages]
+        later, earlier = np.searchsorted(nodes, pairs[:2])
         try:
-            h = net.states(self.x[nodes], *np.searchsorted(nodes, pairs[:2]), pairs[2])
+            h = net.states(self.x[nodes], later, earlier, pairs[2])
         finally:
             for hook in hooks:
                 hook.remove()
