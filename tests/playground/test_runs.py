@@ -9,6 +9,7 @@ import edgewise as ew
 from edgewise.cli import main
 from edgewise.graph.perturbation import perturb
 from edgewise.tasks.loop import watching
+from edgewise.tasks.run import BASELINE
 from playground.client import IDS, SOURCE, TARGET
 
 
@@ -56,6 +57,24 @@ def test_a_skip_drops_every_baseline_and_leaves_the_model_as_it_was(graph):
     assert summary["command"].endswith("--no-baselines") and run.model.settings == plain.settings
     assert run.model.report.settings == plain.report.settings
     assert run.model.predict(graph).equals(plain.predict(graph))
+
+
+def test_a_skip_does_not_wait_for_the_trees(graph, monkeypatch):
+    from edgewise.playground.dataset import Dataset, Source
+    from edgewise.playground.runs import Run
+
+    told = []
+
+    def skip_in_the_second_round(run, doing, done, go_on=Run._go_on):
+        told.append(doing)
+        if told.count(f"{BASELINE}trees") == 3:  # once at the start, and then after each round
+            run.skip.set()
+        go_on(run, doing, done)
+
+    monkeypatch.setattr(Run, "_go_on", skip_in_the_second_round)
+    run = Run(1, SOURCE, Dataset(Source("links.csv"), graph), ew.Settings(model="gcn", epochs=1), 0, False)
+    run.fit()
+    assert told[-3:] == [f"{BASELINE}trees"] * 3 and run.summary()["baselines"] == {}
 
 
 def test_the_command_repeats_a_run_on_graphs(client, tmp_path):

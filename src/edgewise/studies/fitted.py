@@ -54,6 +54,7 @@ class Fitted:
         self.estimator = make(recipe.target, recipe.layer, settings=settings, progress=False)
         runs: list[Contest] = []
         self.estimator.on_first_run = runs.append
+        self.estimator.resamples = False  # a study takes its intervals from the repeats
         self.report, self.contest = self.estimator.fit(graph).report, runs[0]
         if not self.report.test:
             raise InputError(f"{graph.name} has no test rows to score. Give a --split that has some.")

@@ -13,7 +13,7 @@ export function showStatus(run) {
   const validation = (value) => (value == null ? "" : `\nValidation ${run.metric} ${score(run, value)}`);
   const texts = {
     training: () => (run.epoch ? `Epoch ${count(run.epoch)} of ${count(run.epochs)}${validation(run.history.at(-1)?.[2])}` : "Starting…"),
-    scoring: () => (run.doing ? `Training the baselines\n${run.doing === "trees" ? "trees, which a skip must wait for" : run.doing}` : "Scoring…"),
+    scoring: () => (run.doing ? `Training the baselines\n${run.doing}` : "Scoring…"),
     done: () => `Kept epoch ${count(run.best_epoch)} of ${count(run.epoch)}${validation(run.validation)}`,
     failed: () => "The run failed.",
   };
