@@ -30,7 +30,7 @@ docs: .venv/tests
 	$(BIN)/mkdocs build
 	@echo "Open site/index.html."
 
-# See benchmarks/README.md. These need EDGEWISE_DATA. `bench` takes about an hour, and `bench-accuracy` longer.
+# See benchmarks/README.md. These need EDGEWISE_DATA. `bench` and `bench-accuracy` each take over an hour.
 SPEED = "shapes.py --threads 2 1" epochs.py perturbation.py embeddings.py tasks.py startup.py reading.py \
 	limits.py "sampled.py loaders" "simulation.py step" "products.py build/products --model sage --memory 4GB"
 ACCURACY = accuracy.py auto.py links.py graphs.py clusters.py forecasting.py "simulation.py accuracy" \

@@ -5,15 +5,7 @@ from matplotlib.lines import Line2D
 
 MET, MISSED, INK, FAINT = "#2a6fb0", "#d1352b", "#222222", "#8a8a8a"
 TICKS = 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128
-
-
-def line_of(row):
-    """A workload with a target has a line of its own. The others share one with their like."""
-    if row.target:
-        return row.workload
-    if row.file == "shapes":
-        return f"{row.workload.split(', ')[0]}, other layers"
-    return {"reading": "Readers", "tasks": "fit node, from tables"}.get(row.file, row.workload)
+LEAST = TICKS[0]  # a lower gain is drawn there, as an arrow
 
 
 def mark(marker, color, filled=True, size=5.5):
@@ -21,20 +13,21 @@ def mark(marker, color, filled=True, size=5.5):
     return {"marker": marker, "color": color, "markerfacecolor": face, "markersize": size, "linestyle": ""}
 
 
-def draw(rows, path):
-    lines = {}
-    for row in sorted(rows, key=lambda row: row.margin):
-        lines.setdefault(line_of(row), []).append(row)
+def draw(lines, path):
+    """`lines` has the rows for each label."""
     figure = Figure((8.5, 1.3 + 0.17 * len(lines)), layout="constrained")
     axes = figure.subplots()
     for y, line in enumerate(lines.values()):
-        axes.plot(line[0].target or 1, y, **mark("|", INK, size=10), markeredgewidth=1.8)
+        axes.plot(min(row.target or 1 for row in line), y, **mark("|", INK, size=10), markeredgewidth=1.8)
         for row in line:
-            axes.plot(row.gain, y, **mark("o", MISSED if row.margin < 1 else MET, row.threads > 1), zorder=3)
+            style = mark(
+                "o" if row.gain >= LEAST else "<", MISSED if row.margin < 1 else MET, row.threads > 1
+            )
+            axes.plot(max(row.gain, LEAST), y, **style, zorder=3)
             if row.kept and row.threads > 1:
                 axes.plot(row.kept, y, **mark("x", FAINT, size=4.5))
 
-    gains = [row.gain for row in rows]
+    gains = [max(row.gain, LEAST) for line in lines.values() for row in line]
     low, high = min(0.6, 0.85 * min(gains)), 1.2 * max(gains)
     axes.axvspan(low, 1, color=MISSED, alpha=0.08, linewidth=0)
     axes.text(0.97, len(lines) - 1, "slower", ha="right", va="center", color=MISSED, fontsize=9)

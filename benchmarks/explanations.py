@@ -15,7 +15,7 @@ import edgewise as ew
 from edgewise.graph import EdgeTable
 from edgewise.graph.batching import select
 from edgewise.graph.fourier import adjacency_matrix
-from harness import brief, scaled, table
+from harness import brief, record, scaled, table
 
 EXPLAINED, HOPS = scaled(30, 2), 3
 HOUSE = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (1, 4)]
@@ -103,8 +103,14 @@ def scored(name, model, graph, subjects, motif=None):
         falls = [f"{100 * f.mean():.0f} ± {196 * f.std(ddof=1) / len(f) ** 0.5:.0f}" for f in results[2:6]]
         if model.task == "graph":  # a graph has no edge that is nearer than another
             aucs[1] = falls[3] = ""
-        seconds = f"{np.median(results[6]):.2f}, {results[6].max():.2f} s"
-        yield name, f"{report.test[report.metric]:.0%}", *aucs, count, *falls, seconds
+        for title, statistic in ("Median", np.median), ("Slowest", np.max):
+            record(
+                "explanations",
+                f"{name}, {title}",
+                {"edgewise": {"ms": 1e3 * statistic(results[6])}},
+                threads=1,
+            )
+        yield name, f"{report.test[report.metric]:.0%}", *aucs, count, *falls
 
 
 def rows(words, seed=1):
@@ -140,4 +146,4 @@ def rows(words, seed=1):
 
 if __name__ == "__main__":
     falls = "Edges removed", "Fall: by effect", "By importance", "At random", "Nearest"
-    table(("Data and model", "Score", "Motif's ROC AUC", "By nearness", *falls, "Time"), rows(sys.argv[1:]))
+    table(("Data and model", "Score", "Motif's ROC AUC", "By nearness", *falls), rows(sys.argv[1:]))

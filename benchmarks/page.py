@@ -38,6 +38,13 @@ class Row(NamedTuple):
         return min(times) / self.times["edgewise"]["ms"] if times else None
 
     @property
+    def kind(self):
+        """A step or an epoch with a target is a kind of its own."""
+        if self.file == "shapes" and not self.target:
+            return f"{self.workload.split(', ')[0]}, other layers"
+        return {"reading": "Readers", "tasks": "fit node, from tables"}.get(self.file, self.workload)
+
+    @property
     def label(self):
         return self.workload + ", 1 thread" * (self.threads == 1)
 
@@ -76,27 +83,37 @@ def steps():
 
 
 def fold(ratio, target=0):
-    """A ratio, with a further digit where rounding would hide a miss."""
-    return "" if ratio is None else f"{ratio:.{2 if ratio < target <= round(ratio, 1) else 1}f}×"
+    """A ratio, with a further digit for a loss, or where rounding would hide a miss."""
+    if ratio is None:
+        return ""
+    return f"{ratio:.{2 if ratio < 1 or ratio < target <= round(ratio, 1) else 1}f}×"
 
 
 def markdown(header, lines):
-    lines = ["| " + " | ".join(line) + " |" for line in (header, *lines)]
-    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]]).replace("|  |", "| |")
+    lines = ["|" + "".join(f" {text} |" if text else " |" for text in line) for line in (header, *lines)]
+    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+
+
+def ranked():
+    """The comparisons, by kind, with the least margin first."""
+    kinds = {}
+    for row in sorted((row for row in rows() if row.gain), key=lambda row: row.margin):
+        kinds.setdefault(row.kind, []).append(row)
+    return kinds
 
 
 def narrowest():
-    ranked = sorted((row for row in rows() if row.gain), key=lambda row: row.margin)
-    missed, lost = (
-        sum(tests) for tests in zip(*((row.margin < 1, row.gain < 1) for row in ranked), strict=True)
-    )
-    header = "Workload", "Gain", "Target", "edgewise", "Fastest peer", "Floor"
+    every = [row for row in rows() if row.gain]
+    missed, lost = sum(row.margin < 1 for row in every), [row.file for row in every if row.gain < 1]
     lines = [
         (row.label, row.verdict(), row.goal() or "1×", row.time(), row.peer(), row.time("floor"))
-        for row in ranked[:NARROWEST]
+        for row, *_ in list(ranked().values())[:NARROWEST]
     ]
-    count = f"Of {len(ranked)} comparisons, {missed} miss their target, and edgewise is the slower in {lost}."
-    return f"{count} These have the least margin:\n\n{markdown(header, lines)}"
+    return (
+        f"Of {len(every)} comparisons, {missed} miss their target. edgewise is the slower in "
+        f"{len(lost)}, of which {lost.count('reading')} are [readers](#reading).\n"
+        "This is the worst comparison on each of the chart's first lines:\n\n"
+    ) + markdown(("Workload", "Gain", "Target", "edgewise", "Fastest peer", "Floor"), lines)
 
 
 def named():
@@ -180,7 +197,7 @@ def reading():
         return " / ".join(filter(None, map(text, group.values())))
 
     lines = [
-        (name, " / ".join(group), each(group, Row.time), each(group, Row.verdict))
+        (name, re.sub(r" [a-z]+ /", " /", " / ".join(group)), each(group, Row.time), each(group, Row.verdict))
         for name, group in grouped("reading").items()
     ]
     return markdown(("Input", "Sizes", "edgewise", "Gain"), lines)
@@ -279,4 +296,4 @@ if __name__ == "__main__":
 
     for path, render in (PAGE, page), (README, readme):
         path.write_text(render(path.read_text("utf-8")), "utf-8", newline="\n")
-    chart.draw([row for row in rows() if row.gain], CHART)
+    chart.draw(ranked(), CHART)

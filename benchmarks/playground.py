@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from edgewise.graph.generators import block_model
 from edgewise.playground import serving
+from harness import record
 
 OFFLINE = (
     "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
@@ -62,12 +63,13 @@ def main():
         page.click("#more summary")
         page.check("#set-baselines")
         times |= {f"skip {baseline}": skip(page, baseline) for baseline in ("mlp", "trees")}
-        print("100,000 nodes:", ", ".join(f"{name} {value:.2f} s" for name, value in times.items()))
+        for action, waited in times.items():
+            record("playground", f"{action}, 100,000 nodes", {"edgewise": {"ms": 1e3 * waited}})
 
         seconds(page, "#source", "change", "#change", "5,278", "cora")
         page.uncheck("#set-baselines")  # they follow the first update, and are not timed
-        first, *warm = (first_update(page)[0] for _ in range(6))
-        print(f"Cora's first update: {first:.2f} s, then {median(warm):.2f} s (at most {max(warm):.2f} s)")
+        _, *warm = (first_update(page)[0] for _ in range(6))
+        record("playground", "first update, Cora", {"edgewise": {"ms": 1e3 * median(warm)}})
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import psutil
 
 from harness import KEEP_PAGES, SCALE, is_peer, launching
 
-HOPELESS, COSTLY = 2, 250  # a ratio, and milliseconds
+HOPELESS, COSTLY = 2, 100  # a ratio, and milliseconds
 
 
 class Entrant(NamedTuple):

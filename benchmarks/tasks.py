@@ -2,7 +2,7 @@
 
     python benchmarks/tasks.py [WORD ...]    # the rows that hold every word, such as: small link
 
-Python's time is that of a process that has done the same once before. The command's is a whole process.
+Python's time is that of a second run in this process. The command's is a whole process.
 """
 
 import shlex
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from racing import Entrant, Field
 from workloads import write_tables
 
 SIZES = {"small": scaled(2000, 400), "large": scaled(50_000, 800)}  # nodes
+LONG = 5000  # milliseconds, from which a task runs just once in Python
 
 
 class Files(NamedTuple):
@@ -151,9 +153,7 @@ def run_command(command):
 
 def peers(folder):
     """The fit of nodes as pandas and each peer do it, with neither a report nor a model file."""
-    entrants = {f"PyG, {mode}": Entrant("pyg", mode) for mode in ("edge list", "CSR")} | {
-        "DGL": Entrant("dgl")
-    }
+    entrants = {"PyG, CSR": Entrant("pyg", "CSR"), "DGL": Entrant("dgl")}
     job = {"path": str(folder), "layer": "gcn", "hidden": GCN["hidden"], "layers": 2, "epochs": FEW["epochs"]}
     with Field(2) as field:
         return field.race(entrants, job, 1, 0)
@@ -164,19 +164,15 @@ def main(words, scratch):
         (scratch / size).mkdir()
         write_tables(scratch / size, n)
     for name, (command, python) in ROWS.items():
-        if not (sizes := [size for size in SIZES if matches(words, f"{name} {size}")]):
-            continue
-        for size in "", *sizes:  # the first pass imports and compiles
-            with chdir(scratch / (size or "small")):
-                verb, _, task = name.partition(" ")
+        verb, _, task = name.partition(" ")
+        for size in (size for size in SIZES if matches(words, f"{name} {size}")):
+            with chdir(scratch / size):
                 if verb in ("predict", "explain") and not Path(f"{task}.ew").exists():
                     ROWS[f"fit {task}"][1]()
-                times = {"edgewise": timed_once(python)}
-                if size:
-                    times["edgewise, command"] = timed_once(lambda command=command: run_command(command))
-                    record(
-                        "tasks", f"{name}, {size}", times | (peers(Path.cwd()) if name == "fit node" else {})
-                    )
+                first = timed_once(python)  # which may import and compile
+                times = {"edgewise": timed_once(python) if first["ms"] < LONG else first}
+                times["edgewise, command"] = timed_once(partial(run_command, command))
+                record("tasks", f"{name}, {size}", times | (peers(Path.cwd()) if name == "fit node" else {}))
 
 
 if __name__ == "__main__":

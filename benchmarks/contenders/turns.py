@@ -7,7 +7,7 @@ import time
 
 from harness import peak_bytes, timed
 
-QUICK = 0.05  # seconds. A shorter call feels the caches that the other contenders left cold.
+QUICK = 0.015  # seconds. A shorter call feels the caches that the other contenders left cold.
 
 
 def take_turns(build):
