@@ -16,7 +16,7 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from harness import SCALE, record
+from harness import SCALE, record, scaled
 from readers.inputs import CASES
 
 LEAST_SECONDS, ENOUGH_SECONDS = 0.1 * SCALE, 0.7 * SCALE
@@ -26,7 +26,7 @@ TARGETS = {("csv", 10_000_000): 2}
 def sizes(case):
     """A smoke run shrinks the large inputs, to no less than the small one."""
     small, *large = CASES[case].sizes
-    return list(dict.fromkeys([small, *(max(round(size * SCALE), small) for size in large)]))
+    return list(dict.fromkeys([small, *(scaled(size, small) for size in large)]))
 
 
 def written(root, case, size):

@@ -39,9 +39,9 @@ def test_a_point_cloud_asks_how_to_join_it(tmp_path):
 
 def test_without_trimesh_the_install_command_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "trimesh", None)
-    (tmp_path / "m.off").write_text("OFF")
+    (tmp_path / "m.ply").write_text("ply")
     with pytest.raises(MissingExtraError, match=r"pip install.*mesh"):
-        ew.read(tmp_path / "m.off")
+        ew.read(tmp_path / "m.ply")
 
 
 def test_an_obj_polygon_is_cut_as_trimesh_cuts_it(tmp_path):
@@ -50,3 +50,11 @@ def test_an_obj_polygon_is_cut_as_trimesh_cuts_it(tmp_path):
     (tmp_path / "spaced.obj").write_text(text.replace(" ", " \t"))
     scene = trimesh.load_scene(tmp_path / "plain.obj", process=False)
     assert listed(ew.read(tmp_path / "spaced.obj")) == listed(ew.read(scene))
+
+
+@pytest.mark.parametrize("start", ["OFF\n4 1 4", "# a square\nCOFF\n\n4 1 0", "OFF4 1 0"])
+def test_off_with_colours_and_the_header_of_modelnet(tmp_path, start):
+    corners = "0 0 0 9 9 9\n1 0 0 9 9 9\n1 1 0 9 9 9\n0 1 0 9 9 9"
+    (tmp_path / "m.off").write_text(f"{start}\n{corners}\n4 0 1 2 3 0.5 0.5 1\n")
+    graph = ew.read(tmp_path / "m.off")
+    assert listed(graph) == [(0, 1), (0, 2), (0, 3), (1, 2), (2, 3)] and graph.x[2].tolist() == [1, 1, 0]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from functools import lru_cache
 
 from edgewise.errors import InputError
@@ -44,6 +45,11 @@ def _shape(cell: str) -> str:
     return _shape_of_nines(cell.translate(_NINES))
 
 
+def _shapes(cells: Collection[str]) -> set[str]:
+    """Their shapes. With every digit as a nine, few cells of a column still differ."""
+    return set(map(_shape_of_nines, set("\0".join(cells).translate(_NINES).split("\0")))) if cells else set()
+
+
 @lru_cache(1024)
 def _shape_of_nines(cell: str) -> str:
     if re.fullmatch(r"[-+−(]?\W?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?\)?|[-+]?\.\d+", cell):
@@ -63,7 +69,7 @@ def _evidence(row: Row, below: list[Row]) -> float:
         if not cell or cell in BLANKS:
             continue
         column = {other[position] for other in below}
-        shapes = set(map(_shape, column.difference(BLANKS)))
+        shapes = _shapes(column.difference(BLANKS))
         shape = _shape(cell)
         if shape == "9" or cell in column:
             score -= 1
@@ -138,9 +144,10 @@ def has_units(head: list[Row]) -> bool:
     """Whether the second row gives units, such as `kg` or `(m)`, and no id."""
     if len(head) < 3:
         return False
-    numeric = [all(_shape(row[at]) == "9" for row in head[2:] if row[at]) for at in range(len(head[1]))]
-    units = [(cell, number) for cell, number in zip(head[1], numeric, strict=True) if cell]
-    bracketed = all(re.fullmatch(r"[(\[]\D*[)\]]|:?---+:?", cell) for cell, _ in units)
-    return bracketed or (
-        not head[1][0] and all(number and not re.search(r"\d", cell) for cell, number in units)
+    units = {at: cell for at, cell in enumerate(head[1]) if cell}
+    if all(re.fullmatch(r"[(\[]\D*[)\]]|:?---+:?", cell) for cell in units.values()):
+        return True
+    return not head[1][0] and all(
+        not re.search(r"\d", cell) and _shapes([row[at] for row in head[2:] if row[at]]) <= {"9"}
+        for at, cell in units.items()
     )

@@ -1,5 +1,6 @@
 """Node tables: finding the ids, and joining the tables of one node type."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -212,6 +213,10 @@ def check_known(table: Keyed, ends: pl.Series, source: str) -> int:
 
 def _nearly_distinct(column: pl.Series) -> bool:
     head = column.head(2000)
+    if len(head) and re.fullmatch(
+        r"-?\d*\.0*[1-9]\d*", str(head[0])
+    ):  # most columns of a wide table end here
+        return False
     if head.dtype == pl.String and head.n_unique() <= 0.9 * len(head):  # keys are no more varied than cells
         return False
     head = ids.keys(head)
