@@ -117,7 +117,7 @@ class Windows:
         if self.shape.season:
             usual = self._usual[origins] - last
             context += [usual.nan_to_num(), usual[:, -1:].isnan()]
-        parts = context[0], (past - last).nan_to_num(), self._gaps[origins].to(past), torch.cat(context, 1)
+        parts = context[0], (past - last).nan_to_num(), self._gaps[origins], torch.cat(context, 1)
         return Batch(*map(_nodes_first, parts))
 
     def truth(self, origins: Tensor) -> Tensor:
@@ -145,7 +145,7 @@ def _views(rows: Tensor, steps: int) -> Tensor:
 
 
 def _nodes_first(windows: Tensor) -> Tensor:
-    return windows.flatten(0, 1).T.contiguous().unflatten(1, windows.shape[:2])
+    return windows.permute(2, 0, 1).to(torch.float32, memory_format=torch.contiguous_format, copy=True)
 
 
 def _usual(z: Tensor, season: int, ahead: int) -> Tensor:
