@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from edgewise.nn.linear import Linear
 from edgewise.nn.norms import BatchNorm
 from edgewise.sparse import Edges
-from edgewise.sparse.dropout import dropout
+from edgewise.sparse.dropout import Rectifier, dropout
 from edgewise.sparse.linear import linear
 
 
@@ -40,6 +40,8 @@ class GIN(nn.Module):
         if isinstance(self.epsilon, Tensor) or self.epsilon:
             h = linear(x, self.first.weight)
             h = edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + cast(Tensor, self.first.bias))
+        elif self.norm is None:
+            return self.second(self.first.of_sum(x, edges.plus_identity(), then=Rectifier()))
         else:
             h = self.first.of_sum(x, edges.plus_identity())
         return self._finish(h)

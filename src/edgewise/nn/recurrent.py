@@ -6,7 +6,7 @@ from edgewise.nn.fixed_point import Solver
 from edgewise.nn.linear import Linear
 from edgewise.sparse import Edges
 from edgewise.sparse.checks import check_share
-from edgewise.sparse.dropout import dropout
+from edgewise.sparse.dropout import Rectifier
 from edgewise.sparse.gradients import widened
 from edgewise.sparse.linear import linear
 from edgewise.sparse.pointwise import blend
@@ -59,7 +59,7 @@ class Recurrent(nn.Module):
         A = edges.normalized()
 
         def F(h: Tensor, W: Tensor, u: Tensor) -> Tensor:
-            return dropout(A.sum(linear(h, W), onto=u), 0, relu=True)
+            return linear(h, W, u, sums=A.matrix, then=Rectifier())
 
         with torch.autocast(u.device.type, enabled=False):  # half precision could not meet the tolerance
             W = self.change.to(u.dtype) + torch.eye(len(self.change)).to(u)

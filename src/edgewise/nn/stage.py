@@ -1,7 +1,7 @@
 """One step of the stack: a layer, and the residual, normalisation, activation and dropout after it."""
 
 import inspect
-from typing import Any
+from typing import Any, cast
 
 from torch import Tensor, nn
 
@@ -21,7 +21,9 @@ from edgewise.sparse.pointwise import blend
 NORMS = {"none": None, "batch": BatchNorm, "layer": nn.LayerNorm}
 ACTIVATIONS = {"relu": None, "elu": None, "gelu": nn.GELU, "tanh": nn.Tanh}  # None: fused with the dropout
 RESIDUALS = ("none", "identity", "linear")
-_TAKE_THEN = {each for each in LAYERS.values() if "then" in inspect.signature(each.forward).parameters}
+_TAKE_THEN = {
+    each for each in LAYERS.values() if "then" in inspect.signature(cast(Any, each).forward).parameters
+}
 
 
 def check_choices(norm: str, activation: str, residual: str) -> None:

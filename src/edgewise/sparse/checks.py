@@ -92,7 +92,8 @@ def check_rows(name: str, values: Any, n: int, each: str) -> None:
 
 
 def check_finite(name: str, values: Tensor) -> None:
-    if not (finite := values.isfinite()).all():
+    # A finite sum, which is quicker to find, has no NaN or infinity in it.
+    if not values.detach().sum().isfinite() and not (finite := values.isfinite()).all():
         at = tuple((~finite).nonzero()[0].tolist())
         raise InputError(f"Edge {at[0]} has {name} {values[at].item()}; it must be a finite number.")
 

@@ -143,9 +143,8 @@ class Edges:
         checks.check_rows("weight", weight, len(self), "edge")
         if weight.ndim > 2 or weight.device != self.device:
             raise InputError("weight must be a vector or an edges × heads matrix, on the edges' device.")
-        if (own := self.matrix.values) is not None:
-            weight = weight * (own if weight.ndim == 1 else own[:, None])
-        return spmm(Matrix(self.pattern, weight), x, onto)
+        weight, own = weight if weight.ndim == 2 else weight[:, None], self.matrix.values
+        return spmm(Matrix(self.pattern, weight if own is None else weight * own[:, None]), x, onto)
 
     def mean(self, x: Tensor, *, onto: Tensor | None = None) -> Tensor:
         """`onto[i] + Σ w[e] x[j] / Σ w[e]`."""

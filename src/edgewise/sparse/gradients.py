@@ -69,7 +69,7 @@ def spmm(A: Matrix, x: Tensor, onto: Tensor | None = None) -> Tensor:
     if needs_gradient(A.values, wide, onto):
         out = _Spmm.apply(A, A.values, wide, onto)
     else:
-        out = _spmm(pattern, A.values, wide, onto)
+        out = _spmm(A, wide, onto)
     return narrowed(out if x.ndim == 2 else out.reshape(pattern.n_dst, *x.shape[1:]), x)
 
 
@@ -118,23 +118,27 @@ def _gradient_of_onto(grad: Tensor, shape: torch.Size) -> Tensor:
     return kernels.column_sums(grad)
 
 
-def _spmm(A: Pattern, w: Tensor | None, x: Tensor, onto: Tensor | None) -> Tensor:
-    if not A.n_edges or not x.shape[1]:
-        out = x.new_zeros(A.n_dst, x.shape[1])
+def _spmm(A: Matrix, x: Tensor, onto: Tensor | None) -> Tensor:
+    if not A.pattern.n_edges or not x.shape[1]:
+        out = x.new_zeros(A.pattern.n_dst, x.shape[1])
         return out if onto is None else out.add_(onto)
-    return backend(x).spmm(A, w, x.contiguous(), onto)
+    kernels = backend(x)
+    return (
+        kernels.times(A, x, onto)
+        if kernels.FUSED
+        else kernels.spmm(A.pattern, A.values, x.contiguous(), onto)
+    )
 
 
-def spmm_transposed(A: Matrix, x: Tensor) -> Tensor:
+def _transposed_spmm(A: Matrix, x: Tensor) -> Tensor:
     """`Aᵀ x`. Values that change at each step are read where they are, through the transpose's order."""
     w = A.values
     if torch.is_grad_enabled() or not (backend(x).FUSED and x.numel() and A.pattern.n_edges):
         return spmm(A.transposed(), x)
     if w is None or (A.memo is not None and w.ndim == 1):
-        back = A.transposed()
-        return backend(x).spmm(back.pattern, back.values, x.contiguous(), None)
+        return _spmm(A.transposed(), x, None)
     pattern, order = A.pattern.transposed()
-    return backend(x).spmm(pattern, w, x.contiguous(), None, order)
+    return backend(x).spmm(pattern, w, x, None, order)
 
 
 class _Spmm(Function):
@@ -145,7 +149,7 @@ class _Spmm(Function):
             A.pattern.transposed()
         ctx.A, ctx.onto_shape = A, onto.shape if for_onto and onto is not None else None
         ctx.save_for_backward(x if for_w else None, w)  # so that torch notices a later change of `w`
-        return _spmm(A.pattern, w, x, onto)
+        return _spmm(A, x, onto)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -154,7 +158,7 @@ class _Spmm(Function):
         if for_w:
             heads = prod(A.values.shape[1:])
             grad_w = sddmm(A.pattern, x, grad, heads).view(A.values.shape)
-        grad_x = spmm_transposed(A, grad) if for_x else None
+        grad_x = _transposed_spmm(A, grad) if for_x else None
         return None, grad_w, grad_x, _gradient_of_onto(grad, ctx.onto_shape) if for_onto else None
 
 
@@ -173,4 +177,4 @@ class _Sddmm(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (a, b), (_, for_a, for_b, _) = ctx.saved_tensors, ctx.needs_input_grad
         A = Matrix(ctx.A, grad)
-        return None, spmm_transposed(A, b) if for_a else None, spmm(A, a) if for_b else None, None
+        return None, _transposed_spmm(A, b) if for_a else None, spmm(A, a) if for_b else None, None

@@ -3,7 +3,17 @@
 Its modules work on NumPy arrays, which cost less to make and pass on than tensors.
 """
 
-from edgewise.sparse.cpu import additive, affine, attention, columns, dense, pointwise, rectified, sparse
+from edgewise.sparse.cpu import (
+    additive,
+    affine,
+    attention,
+    columns,
+    dense,
+    filled,
+    pointwise,
+    rectified,
+    sparse,
+)
 from edgewise.sparse.cpu.additive import additive_ends as additive_ends
 from edgewise.sparse.cpu.additive import fuses_additive as fuses_additive
 from edgewise.sparse.cpu.perceptron import Unit as Unit
@@ -34,3 +44,4 @@ moments = on_tensors(columns.moments)
 rescale = on_tensors(columns.rescale)
 softmax = on_tensors(attention.softmax)
 softmax_gradient = on_tensors(attention.softmax_gradient)
+times = on_tensors(filled.times)

@@ -96,8 +96,8 @@ def additive_gradient(
     for_scores = empty((A.n_edges * len(added), keys.shape[1]), h.dtype)
     known = back.indptr, back.src, order, _or_zeros(w, 0, h), *mask, slope, keys, powers, kept, h, gated
     _pull((*constants, is_far(h)), *known, rows, for_keys, for_scores, work=work(A, 2 * width))
-    known = A.indptr, for_scores, for_keys, h, vectors
-    _finish(constants, *known, rows, for_a.reshape(-1, h.shape[1]), work=4 * h.size + 8 * A.n_edges)
+    found = A.indptr, for_scores, for_keys, h, vectors
+    _finish(constants, *found, rows, for_a.reshape(-1, h.shape[1]), work=4 * h.size + 8 * A.n_edges)
     return for_h, column_sums(for_a).reshape(a.shape), None if bias is None else column_sums(for_bias)
 
 

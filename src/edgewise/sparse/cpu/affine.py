@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from edgewise.sparse.cpu.dense import column_sums, product
+from edgewise.sparse.cpu.filled import times
 from edgewise.sparse.cpu.gated import weight_gradient
 from edgewise.sparse.cpu.pointwise import gate, rectify
 from edgewise.sparse.cpu.sparse import scatter, spmm
@@ -16,16 +15,14 @@ if TYPE_CHECKING:
     from edgewise.sparse.dropout import Mask
     from edgewise.sparse.pattern import Matrix
 
-_FILLED, _FEW = 0.25, 1 << 14  # the share of its places and the entries from which a matrix is used dense
-
 
 def affine_map(
     A: Matrix | None, mask: Mask | None, x: Any, W: Array, onto: Array | None, y: Any, V: Array | None
 ) -> Array:
     """`x` and `y` are arrays or sparse matrices. Without `V` there is no `y V`, and without `y` it is `x`."""
     if V is not None:
-        onto = _times(x if y is None else y, V, onto)
-    out = _times(x, W, onto) if A is None else _summed(A, _times(x, W, None), onto)
+        onto = _mapped(x if y is None else y, V, onto)
+    out = _mapped(x, W, onto) if A is None else times(A, _mapped(x, W, None), onto)
     if mask is not None:
         rectify(out, *mask)
     return out
@@ -51,22 +48,13 @@ def affine_gradient(
     for_V = _transposed_times(x if y is None else y, grad) if wants_V else None
     for_y = product(grad, V.T, None) if wants_y or (wants_x and y is None and V is not None) else None
     if A is not None and (wants_x or wants_W):
-        grad = _summed(A.transposed(), grad, None)
+        grad = times(A.transposed(), grad, None)
     for_W = _transposed_times(x, grad) if wants_W else None
     for_x = product(grad, W.T, for_y if y is None else None) if wants_x else None
     return for_x, for_W, for_onto, for_y if wants_y else None, for_V
 
 
-def _summed(A: Matrix, x: Array, onto: Array | None) -> Array:
-    n = A.pattern.n_dst
-    if n == A.pattern.n_src and A.pattern.n_edges >= max(_FILLED * n * n, _FEW):
-        out = product(array(A.dense(x.dtype)), x, onto)
-        if np.isfinite(out).all():  # or else a zero may have met an infinity that no edge carries
-            return out
-    return _times(A, x, onto)
-
-
-def _times(a: Array | Matrix, b: Array, onto: Array | None) -> Array:
+def _mapped(a: Array | Matrix, b: Array, onto: Array | None) -> Array:
     return product(a, b, onto) if isinstance(a, Array) else spmm(a.pattern, array(a.values), b, onto)
 
 

@@ -55,7 +55,7 @@ class _Pool:
 def _aligned(shape: tuple[int, ...], dtype: Any, size: int) -> np.ndarray:
     """An array that starts on a cache line, since a vector that spans two is slow."""
     block = np.empty(size + _ALIGN, np.uint8)
-    return np.ndarray(shape, dtype, block, -ctypes.addressof(ctypes.c_char.from_buffer(block)) % _ALIGN)
+    return np.ndarray(shape, dtype, block, -ctypes.addressof(ctypes.c_char.from_buffer(block.data)) % _ALIGN)
 
 
 _pool = _Pool()
@@ -65,7 +65,7 @@ if hasattr(os, "register_at_fork"):
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     size = prod(shape) * dtype.itemsize
-    return (_aligned if size < _SMALL else _pool.lend)(shape, dtype, size)
+    return _aligned(shape, dtype, size) if size < _SMALL else _pool.lend(shape, dtype, size)
 
 
 def release() -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from edgewise.sparse.cpu.buffers import empty
-from edgewise.sparse.cpu.memory import AVX2, AVX512, at, lanes_for, load, store
+from edgewise.sparse.cpu.memory import AVX2, AVX512, at, lanes_for, load, prefetch, store
 from edgewise.sparse.cpu.sparse import add_pieces, as_rows
 from edgewise.sparse.cpu.tensors import Array, tensor
 from edgewise.sparse.cpu.vectors import full
@@ -20,6 +20,14 @@ REGISTERS = 4 if AVX512 else 2  # for each of a tile's six rows
 TILE = 6
 BLOCK = 96  # rows of the tall operand that stay in cache together
 SMALL = 1 << 18  # entries of the small operand, past which BLAS's blocking wins
+_STREAMED = 1 << 23  # bytes of the tall operand, past which it comes from memory
+
+
+@helper
+def fetch(x: Array, start: int, count: int) -> None:
+    """Ask for some whole rows, so that they arrive while others are multiplied."""
+    for k in range(0, count * x.shape[1], 64 // x.itemsize):
+        prefetch(1, x, start, k)
 
 
 def tile(lanes: int) -> Callable[..., None]:
@@ -61,7 +69,7 @@ def tile(lanes: int) -> Callable[..., None]:
 
 
 @Kernel
-def _product(lanes: int) -> Callable[..., None]:
+def _product(lanes: int, far: bool) -> Callable[..., None]:
     multiply = tile(lanes)
 
     def run(part: int, parts: int, a: Array, b: Array, onto: Any, out: Array) -> None:
@@ -69,23 +77,30 @@ def _product(lanes: int) -> Callable[..., None]:
         for block in range(first, last):
             for column in range(0, b.shape[1], lanes):
                 for i in range(block * BLOCK, min((block + 1) * BLOCK, len(a)), TILE):
+                    if far and column == 0:
+                        fetch(a, i + 2 * TILE, TILE)
+                        fetch(out, i + 2 * TILE, TILE)
                     multiply(a, b, onto, out, i, column, range(len(b)))
 
     return run
 
 
 @Kernel
-def _cross_product(lanes: int) -> Callable[..., None]:
+def _cross_product(lanes: int, far: bool) -> Callable[..., None]:
     multiply = tile(lanes)
 
     def run(part: int, parts: int, a_t: Array, b: Array, outs: Array) -> None:
         first, last = share(len(outs), part, parts)
+        a, each = a_t.T, -(-BLOCK * TILE // len(a_t))  # rows of the next block to fetch for each tile
         for piece in range(first, last):
             out = outs[piece]
             start, stop = share(len(b), piece, len(outs))
             for k in range(start, stop, BLOCK):
                 for column in range(0, b.shape[1], lanes):
                     for i in range(0, len(out), TILE):
+                        if far and column == 0:
+                            fetch(a, k + BLOCK + i // TILE * each, each)
+                            fetch(b, k + BLOCK + i // TILE * each, each)
                         multiply(a_t, b, out, out, i, column, range(k, min(k + BLOCK, stop)))
 
     return run
@@ -95,8 +110,7 @@ def product(a: Array, b: Array, onto: Array | None) -> Array:
     """`onto + a @ b`."""
     out = empty((len(a), b.shape[1]), a.dtype)
     if AVX2 and b.size <= SMALL:
-        constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
-        _product(constants, a, np.ascontiguousarray(b), as_rows(onto), out, work=_work(a, b))
+        _product(_constants(a, b), a, np.ascontiguousarray(b), as_rows(onto), out, work=_work(a, b))
     elif onto is None:
         torch.mm(tensor(a), tensor(b), out=tensor(out))
     else:
@@ -112,8 +126,7 @@ def cross_product(a: Array, b: Array) -> Array:
     pieces = 1 << min(5, max(0, (a.shape[0] // 512).bit_length() - 1))
     outs = empty((pieces, a.shape[1], b.shape[1]), a.dtype)
     outs.fill(0)
-    constants = (lanes_for(b.shape[1], a.itemsize, REGISTERS),)
-    _cross_product(constants, a.T, b, outs, work=_work(a, b) * (pieces > 1))
+    _cross_product(_constants(a, b), a.T, b, outs, work=_work(a, b) * (pieces > 1))
     return add_pieces(outs)
 
 
@@ -136,6 +149,10 @@ def column_sums(x: Array) -> Array:
     outs = np.empty((-(-len(x) // 256), x.shape[1]), x.dtype)
     _column_sums((lanes_for(x.shape[1], x.itemsize),), x, outs, work=x.size)
     return column_sums(outs) if len(outs) > 64 else add_pieces(outs)
+
+
+def _constants(a: Array, b: Array) -> tuple[int, bool]:
+    return lanes_for(b.shape[1], a.itemsize, REGISTERS), a.nbytes > _STREAMED and a.shape[1] <= 512
 
 
 def _work(a: Array, b: Array) -> int:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from edgewise.sparse.cpu.buffers import empty
-from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, TILE, tile
+from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, TILE, fetch, tile
 from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
 from edgewise.sparse.cpu.tensors import Array
 from edgewise.sparse.cpu.vectors import full, where
@@ -65,9 +65,12 @@ def _product(lanes: int) -> Callable[..., None]:
     multiply = tile(lanes)
 
     @helper
-    def product(a: Array, b: Array, onto: Array, out: Array, rows: range, inner: range) -> None:
+    def product(a: Array, b: Array, onto: Array, out: Array, rows: range, inner: range, soon: Any) -> None:
+        """Meanwhile it fetches as many rows of the arrays `soon[1:]`, from the row `soon[0]`."""
         for column in range(0, b.shape[1], lanes):
             for i in range(rows.start, rows.stop, TILE):
+                for array in soon[1:]:
+                    fetch(array, soon[0] + i - rows.start, TILE * (column == 0))
                 multiply(a, b, onto, out, i, column, inner)
 
     return product
@@ -87,7 +90,7 @@ def project(lanes: int) -> Callable[..., None]:
         first, last = share(len(moments) // 2, part, parts)
         for block in range(first, last):
             rows = _rows(block, len(x))
-            product(x, w, onto, y, rows, range(len(w)))
+            product(x, w, onto, y, rows, range(len(w)), (rows.stop, x))
             for column in range(0, y.shape[1], lanes):
                 total, squares = full(lanes, y, 0), full(lanes, y, 0)
                 for i in rows:
@@ -221,7 +224,7 @@ def propagate(lanes: int) -> Callable[..., None]:
                 for_norm[0, j], for_norm[1, j] = means[0, j], means[1, j] * terms[PRECISION, j]
             means[0, j] /= n
             means[1, j] *= terms[PRECISION, j] * terms[PRECISION, j] / n
-        first, last = share(len(for_w), part, parts)
+        (first, last), before = share(len(for_w), part, parts), y_before if len(y_before) else for_x
         for piece in range(first, last):
             out = for_w[piece]
             out.fill(0)
@@ -235,9 +238,9 @@ def propagate(lanes: int) -> Callable[..., None]:
                         offset = load(lanes, y, i, column) - mean
                         row = where(0 - shift < offset * scale, load(lanes, grad, i, column), 0)
                         store((row - level - offset * slope) * scale, y, i, column)
-                product(x_t, y, out, out, range(len(out)), rows)
+                product(x_t, y, out, out, range(len(out)), rows, (rows.stop, y, grad))
                 if len(for_x):
-                    product(y, w_t, zeros, for_x, rows, range(width))
+                    product(y, w_t, zeros, for_x, rows, range(width), (rows.stop, x_t.T, before))
                 if len(y_before):
                     gather_block(for_x, y_before, terms_before, sums_before, block)
 

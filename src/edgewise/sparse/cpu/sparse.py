@@ -50,6 +50,8 @@ def as_rows(onto: Array | None) -> Array | None:
 @cache
 def head_groups(width: int, heads: int, itemsize: int) -> tuple[int, int, int]:
     """The lanes of one pass over a row, the whole heads that it covers, and their width if several."""
+    if width == 1:
+        return 1, 1, 0
     dim, most = width // heads, lanes_for(1 << 20, itemsize)
     together = max(n for n in range(1, heads + 1) if n == 1 or (heads % n == 0 and n * dim <= most))
     return (together * dim, together, dim) if together > 1 else (lanes_for(dim, itemsize), 1, 0)
