@@ -40,7 +40,7 @@ class States:
             self.pairs = pairs = pairs[:, np.isin(pairs[0], nodes)]
         self.x[new], places = x, net.tensor(np.searchsorted(nodes, new))
         recall = partial(self._recall, net.tensor(nodes), net.tensor(new), places)
-        stages = net.layers.stages if net.reads_neighbours_alone else []
+        stages: Any = net.layers.stages if net.reads_neighbours_alone else []
         hooks = [stage.register_forward_hook(recall) for stage in stages]
         later, earlier = np.searchsorted(nodes, pairs[:2])
         try:
