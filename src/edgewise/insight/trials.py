@@ -14,11 +14,12 @@ from edgewise.graph import EdgeTable, Graph
 from edgewise.insight.case import Case, Copies
 from edgewise.insight.columns import Columns
 from edgewise.insight.neighbourhood import Neighbourhood, neighbourhoods
+from edgewise.io.encoding import first_columns
 from edgewise.io.encoding.matrices import side_by_side
 from edgewise.sparse.checks import csr_tensor
 from edgewise.sparse.features import densified, take_rows
 from edgewise.tasks.learned import node_ids
-from edgewise.tasks.networks import first_columns, own_width
+from edgewise.tasks.networks import own_width
 
 # The work of one trial, and the error in log odds that it may have: a larger one must be worth more.
 _SIZES = ((3e-4, 0.05), (1e-3, 0.3), (4e-3, 0.6), (1.6e-2, 1.0), (6e-2, np.inf))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from edgewise.graph import Graph
@@ -12,7 +11,6 @@ from edgewise.io.encoding import Schema
 from edgewise.nn import GNN, LAYERS
 from edgewise.nn.gnn import keywords
 from edgewise.settings import Settings
-from edgewise.sparse.checks import as_features
 from edgewise.sparse.features import beside
 
 Layer = Callable[..., nn.Module]
@@ -70,12 +68,6 @@ def own_width(schema: Schema) -> int:
 def is_featured(schema: Schema) -> bool:
     """Whether the nodes have features beyond their type and those that are made from the edges."""
     return own_width(schema) > len(schema.types)
-
-
-def first_columns(x: Tensor, width: int) -> Tensor:
-    if x.layout == torch.strided:
-        return x[:, :width].contiguous()
-    return as_features(x.to_sparse_coo().narrow_copy(1, 0, width))
 
 
 def reads_edge_features(settings: Settings, layer: Layer | None = None) -> bool:

@@ -91,6 +91,12 @@ def side_by_side(blocks: list[Tensor], dense: bool) -> Tensor:
     return as_features(hstack(parts, format="csr"))
 
 
+def first_columns(x: Tensor, width: int) -> Tensor:
+    if x.layout == torch.strided:
+        return x[:, :width].contiguous()
+    return as_features(x.to_sparse_coo().narrow_copy(1, 0, width))
+
+
 def filled(blocks: Iterable[Tensor], n: int, width: int) -> Tensor:
     """The blocks as one dense float32 matrix of this shape. They are taken one at a time."""
     whole, end = None, 0

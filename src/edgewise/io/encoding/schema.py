@@ -15,7 +15,14 @@ from edgewise.graph import EdgeTable, Graph, parts
 from edgewise.io.encoding import saved, structure
 from edgewise.io.encoding.columns import MAX_WIDTH, Encoder, Vocabulary, Words, fit_column
 from edgewise.io.encoding.edge_kinds import fitted_kinds
-from edgewise.io.encoding.matrices import DenseMatrix, SparseMatrix, filled, fit_matrix, side_by_side
+from edgewise.io.encoding.matrices import (
+    DenseMatrix,
+    SparseMatrix,
+    filled,
+    first_columns,
+    fit_matrix,
+    side_by_side,
+)
 from edgewise.io.encoding.scaling import Scaler
 from edgewise.io.tables import names
 from edgewise.io.tables.roles import READING, feature_kinds, repeatable
@@ -177,8 +184,7 @@ class Schema:
             return graph
         assert x is not None
         own, dense = self.width - sum(block.shape[1] for block in blocks), x.layout == torch.strided
-        first = x[:, :own] if dense else as_features(x.to_sparse_coo().narrow_copy(1, 0, own))
-        return graph.with_features(side_by_side([first, *blocks], dense))
+        return graph.with_features(side_by_side([first_columns(x, own), *blocks], dense))
 
     def describe(self) -> str:
         """A line for each source of features."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.encoding import Schema
+from edgewise.io.encoding import Schema, first_columns
 from edgewise.sampling import receptive_field
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
@@ -24,7 +24,7 @@ from edgewise.tasks.edge.network import EdgeNetwork
 from edgewise.tasks.edge.snapshots import Snapshots
 from edgewise.tasks.link import ends as stacked
 from edgewise.tasks.link import paths
-from edgewise.tasks.networks import Layer, first_columns, is_featured, own_width
+from edgewise.tasks.networks import Layer, is_featured, own_width
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.task import Batch, Constant, Feed, Task, refuse_idle
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.encoding import Schema
+from edgewise.io.encoding import Schema, first_columns
 from edgewise.sampling import GraphLoader
 from edgewise.sampling.prefetch import prefetched
 from edgewise.settings import Settings
@@ -20,7 +20,7 @@ from edgewise.tasks import networks, trees
 from edgewise.tasks.graphs import recipes
 from edgewise.tasks.graphs.network import GraphNetwork
 from edgewise.tasks.graphs.subtrees import Subtrees
-from edgewise.tasks.networks import Layer, first_columns, own_width
+from edgewise.tasks.networks import Layer, own_width
 from edgewise.tasks.run import NO_GRAPH
 from edgewise.tasks.task import Batch, Constant, Feed, Task
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from edgewise.graph import Graph
-from edgewise.io.encoding import Schema
+from edgewise.io.encoding import Schema, first_columns
 from edgewise.sampling.draws import draw
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
@@ -18,7 +18,7 @@ from edgewise.sparse.pattern import Matrix, Pattern, ranges
 from edgewise.tasks import networks
 from edgewise.tasks.link import paths, signals
 from edgewise.tasks.link.links import Links
-from edgewise.tasks.networks import first_columns, own_width
+from edgewise.tasks.networks import own_width
 
 
 class Scene:

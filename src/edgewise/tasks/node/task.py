@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.errors import InputError
-from edgewise.io.encoding import Schema
+from edgewise.io.encoding import Schema, first_columns
 from edgewise.nn import GNN
 from edgewise.sampling import receptive_field
 from edgewise.settings import Settings
@@ -16,7 +16,7 @@ from edgewise.sparse import Edges
 from edgewise.sparse.features import densified, take_rows
 from edgewise.tasks import layerwise, networks, ranks, sizing, trees
 from edgewise.tasks.heads import Classes
-from edgewise.tasks.networks import Layer, first_columns, is_featured, own_width
+from edgewise.tasks.networks import Layer, is_featured, own_width
 from edgewise.tasks.node import portfolio
 from edgewise.tasks.node.feeds import Sampled, Whole
 from edgewise.tasks.node.propagation import Propagation, neighbor_labels, ties
