@@ -43,11 +43,6 @@ def factorised(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return known, codes
 
 
-def starting(text: pl.Series, start: str) -> pl.Series:
-    """`text.str.starts_with(start)`, as comparisons, which for most cells need only their first bytes."""
-    return (text >= start) & (text < start[:-1] + chr(ord(start[-1]) + 1))
-
-
 def _coded(*columns: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """A row for each distinct value of the columns end to end, and each row's position among those."""
     column = pl.concat(columns, rechunk=False)
@@ -62,7 +57,8 @@ def _coded(*columns: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 def _by_hashes(blocks: Iterable[Sequence[np.ndarray]], n: int) -> tuple[np.ndarray, np.ndarray]:
     """The first hash of a row sends it to a slot, which the first value to come there wins.
 
-    The second finds the rows of the values that lost, and they go round again.
+    The second finds the rows of the values that lost, and they go round again. Two values would merge only if
+    they shared both a slot and that 64-bit hash: for 100 million ids, a chance below one in 10^10.
     """
     bits = min(n.bit_length() + 2, max(_CACHED_BITS, (n // 4).bit_length()))
     table, codes = np.full(2**bits, -1, np.int32), np.empty(n, np.int32)
@@ -103,6 +99,8 @@ def _by_slots(slots: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _at(column: pl.Series, rows: np.ndarray) -> pl.Series:
     """The cells of these distinct rows. To gather them, Polars would first join the column's chunks."""
+    if len(column) <= _BLOCK:
+        return column.gather(rows)
     wanted, rank = np.zeros(len(column), bool), np.empty(len(rows), np.uint32)
     wanted[rows], rank[np.argsort(rows)] = True, np.arange(len(rows))
     cells = column.filter(wanted).rechunk().gather(rank)

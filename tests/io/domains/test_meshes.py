@@ -39,9 +39,9 @@ def test_a_point_cloud_asks_how_to_join_it(tmp_path):
 
 def test_without_trimesh_the_install_command_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "trimesh", None)
-    (tmp_path / "m.ply").write_text("ply")
+    (tmp_path / "m.off").write_text("OFF")
     with pytest.raises(MissingExtraError, match=r"pip install.*mesh"):
-        ew.read(tmp_path / "m.ply")
+        ew.read(tmp_path / "m.off")
 
 
 def test_an_obj_polygon_is_cut_as_trimesh_cuts_it(tmp_path):
@@ -58,3 +58,9 @@ def test_off_with_colours_and_the_header_of_modelnet(tmp_path, start):
     (tmp_path / "m.off").write_text(f"{start}\n{corners}\n4 0 1 2 3 0.5 0.5 1\n")
     graph = ew.read(tmp_path / "m.off")
     assert listed(graph) == [(0, 1), (0, 2), (0, 3), (1, 2), (2, 3)] and graph.x[2].tolist() == [1, 1, 0]
+
+
+def test_an_off_file_that_lacks_its_last_faces_is_refused(tmp_path):
+    (tmp_path / "m.off").write_text("OFF\n3 2 0\n0 0 0\n1 0 0 # a corner\n1 1 0\n3 0 1 2\n")
+    with pytest.raises(ew.InputError, match="2 faces in 4 lines"):
+        ew.read(tmp_path / "m.off")

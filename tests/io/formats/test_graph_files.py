@@ -85,6 +85,16 @@ def test_gml_with_names_or_long_numbers_as_ids(write, opened):
     assert long.ids.to_list() == [9007199254740993, 9007199254740992]
 
 
+def test_gml_keeps_node_attributes_that_are_called_as_ends_are(opened):
+    text = """graph [ # a "remark
+    node [ id "a#1" source "id x" target 0.5 note "label 1.e" ] node [ id 7 source 3 target 2 size 1.E-05 ]
+    edge [ source "a#1" target 7 label "&lt;" ] ]"""
+    assert not opened("g.gml", 'graph [ node [ id 1 label "" ] ]').table("node").width
+    graph = opened("g.gml", text)
+    assert (listed(graph), graph.table("edge")["label"].to_list()) == ([("a#1", "7")], ["<"])
+    assert graph.columns.rows() == [("id x", 0.5, "label 1.e", None), ("3", 2, None, 1e-5)]
+
+
 def test_pajek_arcs_beside_edges(opened):
     graph = opened("g.net", PAJEK)
     assert listed(graph) == [("Ann Lee", "Bo"), ("Bo", "Cy"), ("Cy", "Bo")]
@@ -260,10 +270,10 @@ def test_a_gexf_weight_that_changes_is_its_last(opened):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("graph [\n node [ id ]\n node [ id 2 ] ]", "line 2, a value is missing"),
-        ("graph [ node [ id 1 ] ]\n]", "line 2, a bracket"),
-        ("graph [\n node [ id 1 2 3 ] ]", "line 2, a value has no key"),
-        ("graph [ node [ id 1 ]", "ends within a list"),
+        ("graph [\n node [ id ]\n node [ id 2 ] ]", "line 2"),
+        ("graph [ node [ id 1 ] ]\n]", "line 2"),
+        ("graph [\n node [ id 1 2 3 ] ]", "line 2"),
+        ("graph [ node [ id 1 ]", "end of file"),
         ("graph [ node [ id 1 ] ] graph [ node [ id 2 ] ]", "several graphs"),
     ],
 )

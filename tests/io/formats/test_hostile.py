@@ -1,6 +1,5 @@
 """Damaged and hostile files give a graph or our own error, and do nothing else."""
 
-import collections
 import gzip
 import io
 import os
@@ -16,7 +15,7 @@ from hypothesis import strategies as st
 
 import edgewise as ew
 from edgewise.io import archives
-from edgewise.io.formats import guards, pickles
+from edgewise.io.formats import guards
 from format_samples import OGB_NODES, SAMPLES, TU, npz, planetoid, zipped
 
 TOKENS = [
@@ -88,6 +87,9 @@ ABSURD = {
     "graphml entities": {"g.graphml": f'<!DOCTYPE g [<!ENTITY e0 "ha">{LAUGHS}]><graphml>&e10;</graphml>'},
     "gexf entities": {
         "g.gexf": f'<!DOCTYPE g [<!ENTITY e0 "ha">{LAUGHS}]><gexf a="&e10;"/>'.encode("utf-16")
+    },
+    "graphml nesting": {
+        "g.graphml": "<graphml><graph><node id='a'/></graph>" + "<a>" * 600 + "</a>" * 600 + "</graphml>"
     },
     "gml nesting": {"g.gml": "graph [" + " a [" * 50_000},
     "json nesting": {"g.json": '{"nodes": ' + "[" * 50_000},
@@ -184,13 +186,3 @@ def test_arrays_of_objects_are_never_unpickled(write, opened, tmp_path):
     with pytest.raises(ew.InputError, match="other than numbers"):
         ew.read(write(planetoid() | {"ind.cora.ty": pickle.dumps(np.array([[], 1], object))}, "other"))
     assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize("protocol", [2, 4])
-def test_only_lists_of_numbers_reach_the_fast_unpickler(monkeypatch, protocol):
-    lists = {0: [1, 300, 70_000], 1: [], 2: [0]}
-    monkeypatch.setattr(pickles, "unpickle", lambda data: "guarded")
-    assert pickles.number_lists(pickle.dumps(lists, protocol)) == lists
-    assert pickles.number_lists(pickle.dumps(collections.defaultdict(list, lists), 2)) == lists
-    others = [pickle.dumps({0: [item]}, protocol) for item in ((1,), b"text", Call(list))]
-    assert {pickles.number_lists(data) for data in [*others, b"\x80\x02]r\xff\xff\xff\x7f."]} == {"guarded"}

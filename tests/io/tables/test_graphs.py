@@ -13,7 +13,7 @@ from edgewise import Edges, Graph
 from edgewise.errors import InputError
 from edgewise.graph.statistics import count_rows
 from edgewise.io.encoding import Schema
-from edgewise.io.tables import attach_nodes, column_roles, read_table, read_tables
+from edgewise.io.tables import attach_nodes, column_roles, read_tables
 from edgewise.io.write import write_table
 from edgewise.settings import ReadOptions
 
@@ -336,12 +336,8 @@ def test_accounts_and_not_their_banks_are_the_ends(read, pairs, second):
     assert pairs(read(f"From Bank,Branch,To Bank,Branch,Amount\n{rows}"))[0] == (10, 11)
 
 
-@pytest.mark.parametrize(
-    "last", [{}, {"from": 2**70}, {"from": 1.5}, {"late": "x"}, {"tag": [1]}, {"ok": None}]
-)
-def test_json_lines_are_read_alike_by_either_parser(file, monkeypatch, last):
-    lines = [{"from": k, "to": f"n{k}", "size": k / 4, "ok": k > 9, "tag": "2024-01-31"} for k in range(60)]
-    path = file("\n".join(map(json.dumps, [*lines, lines[0] | last])), "edges.jsonl")
-    by_python = read_table(path)
-    monkeypatch.setattr("edgewise.io.tables.records._ARROW_BYTES", 0)
-    assert read_table(path).equals(by_python) and read_table(path).schema == by_python.schema
+@pytest.mark.parametrize("last", [2**70, 2**53 + 1])
+def test_json_lines_keep_every_digit_of_a_late_long_id(file, pairs, last):
+    lines = [{"from": k, "to": k + 1} for k in (*range(60), last)]
+    graph = read_tables(file("\n".join(map(json.dumps, lines)), "edges.jsonl"))
+    assert [str(id) for id in pairs(graph)[-1]] == [str(last), str(last + 1)]

@@ -10,7 +10,6 @@ import numpy as np
 from edgewise.errors import InputError, MissingExtraError
 from edgewise.graph import Graph
 from edgewise.graph.geometry import coordinates, distinct, joined
-from edgewise.io.domains import polygons
 from edgewise.io.domains.points import asks_for_points, join
 from edgewise.io.formats import suffix
 from edgewise.io.formats.guards import read_bytes
@@ -20,14 +19,16 @@ from edgewise.wording import count
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
-    if (kind := suffix(path)[1:]) in polygons.READERS:
-        return convert(polygons.READERS[kind](read_text(path, options)), options)
     try:
         import trimesh
     except ImportError as error:
         raise MissingExtraError("Reading a mesh", "mesh") from error
 
-    data = read_bytes(path)
+    kind = suffix(path)[1:]
+    if kind in ("obj", "off"):
+        data = (_geometry_of_obj if kind == "obj" else _whole_off)(read_text(path, options))
+    else:
+        data = read_bytes(path)
     if kind == "ply":
         _check_ply(data)
     asked: Any = {"process": False, "maintain_order": True, "skip_materials": True, "fix_texture": False}
@@ -57,6 +58,38 @@ def convert(mesh: Any, options: ReadOptions) -> Graph:
     sides = distinct(np.stack([corners.T.ravel(), np.roll(corners.T, 1, 0).ravel()]).T, len(at))
     rows = joined(at, np.compress(sides[:, 0] != sides[:, 1], sides, 0))
     return Graph(rows, features(at), notes=(f"The edges are the sides of {count(len(faces), 'triangle')}.",))
+
+
+def _geometry_of_obj(text: str) -> bytes:
+    """Only vertices and faces: trimesh would split a vertex for each material, texture seam and normal."""
+    vertices: list[str] = []
+    faces: list[str] = []
+    for line in text.replace("\\\n", " ").split("\n"):
+        word, *values = line.partition("#")[0].split() or [""]
+        if word == "v":
+            if len(values) < 3:
+                raise InputError(f"Vertex {len(vertices) + 1} needs three coordinates.")
+            vertices.append("v " + " ".join(str(float(value)) for value in values[:3]))
+        elif word == "f":
+            corners = [int(value.partition("/")[0]) for value in values]
+            # A negative number counts back from the latest vertex.
+            corners = [corner + (len(vertices) + 1) * (corner < 0) for corner in corners]
+            if len(corners) < 3 or min(corners) < 1:
+                raise InputError(f"Face {len(faces) + 1} needs three or more vertices, numbered from 1.")
+            faces.append("f " + " ".join(map(str, corners)))
+    return "\n".join(vertices + faces).encode()
+
+
+def _whole_off(text: str) -> bytes:
+    """Without comments. trimesh would take what is left of a file that is cut short."""
+    text = re.sub("#.*", "", text)
+    if counts := re.search(r"OFF\s*(\d+)\s+(\d+)", text):
+        n, faces = map(int, counts.groups())
+        if n + faces > (lines := len(re.findall(r"\n[^\S\n]*\S", text[counts.end() :]))):
+            raise InputError(
+                f"It claims {n:,} vertices and {faces:,} faces in {count(lines, 'line')}. Is it cut short?"
+            )
+    return text.encode()
 
 
 def _check_ply(data: bytes) -> None:

@@ -7,7 +7,6 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.formats.parts import numbers
-from edgewise.io.formats.records import spread
 from edgewise.io.lookup import positions
 from edgewise.settings import ReadOptions
 
@@ -33,13 +32,15 @@ def read(path: Path, options: ReadOptions) -> Graph:
         return table
 
     edges = pairs(path.with_name("edges.csv"), "src", "dst")
-    members = pairs(path, "node", "groups").unique().sort("node", "groups").cast({"groups": pl.String})
-    nodes, groups = members.group_by("node", maintain_order=True).agg("groups")
+    groups = (
+        pairs(path, "node", "groups").group_by("node").agg(pl.col("groups").unique().sort().cast(pl.String))
+    )
+    nodes = pl.DataFrame({"node": range(len(ids))}).join(groups, "node", how="left", maintain_order="left")
     folder = path.absolute().parent
     return Graph(
         EdgeTable(edges["src"].to_numpy(), edges["dst"].to_numpy(), len(ids)),
         ids=ids,
-        columns=spread(groups, nodes.to_numpy(), len(ids)).to_frame(),
+        columns=nodes.drop("node"),
         target=("groups",),
         name=(folder.parent if folder.name == "data" else folder).name,
     )

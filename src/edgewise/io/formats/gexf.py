@@ -1,66 +1,59 @@
 """GEXF, Gephi's format, in every version. Colours, sizes and positions of the drawing are left out."""
 
 from pathlib import Path
-
-import numpy as np
-import polars as pl
+from typing import Any
+from xml.etree.ElementTree import Element
 
 from edgewise.graph import Graph
-from edgewise.io.formats.markup import Declared, Document, columns, typed
-from edgewise.io.formats.records import assembled, table
+from edgewise.io.formats.markup import events, typed
+from edgewise.io.formats.records import Records
 from edgewise.settings import ReadOptions
 
-# The attributes that are written in a node's or an edge's own tag.
-OWN = {"node": ("label", "start", "end"), "edge": ("label", "start", "end", "timestamp", "kind", "weight")}
+Declared = dict[str | None, tuple[str, str]]
+OWN = {
+    "node": {"label": "", "start": "", "end": ""},
+    "edge": {"label": "", "start": "", "end": "", "timestamp": "", "kind": "", "weight": "double"},
+}
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
-    document, changing = Document(path, "gexf"), set[str]()
-    values, declared = document.all("attvalue"), _declared(document)
-    keys, older_keys, texts = document.attributes(values, "for", "id", "value")
-
-    def described(level: str, *wanted: str) -> tuple[list[pl.Series], pl.DataFrame]:
-        """The ids and these other fields of a level's elements, and their attributes."""
-        elements = document.all(level)
-        fields = {each.name: each for each in document.attributes(elements, "id", *wanted, *OWN[level])}
-        fields["label"] = fields["label"].set(fields["label"] == fields["id"], None)
-        found = {
-            name: typed(fields[name], "double") if name == "weight" else fields[name] for name in OWN[level]
-        }
-        found = table(found.values(), len(elements)).to_dict()
-        owners = document.owners(values, elements, levels=2)
-        for column, given in columns(
-            keys.fill_null(older_keys), texts, owners, len(elements), declared[level]
-        ):
-            name, times = column.name, np.bincount(given, minlength=len(elements))
-            if times.max(initial=0) > 1:
-                changing.add(name)
-            if name in found:  # a listed value comes before the tag's, and that before a default
-                listed = pl.Series(times > 0) | found[name].is_null()
-                column = pl.select(pl.when(listed).then(column).otherwise(found[name])).to_series()
-            found[name] = column
-        found.pop("networkx_key", None)
-        return [fields[name] for name in ("id", *wanted)], table(found.values(), len(elements))
-
-    (ids,), nodes = described("node")
-    (_, *ends, direction), edges = described("edge", "source", "target", "type")
-    usual = document.attributes(document.all("graph"), "defaultedgetype")[0].drop_nulls().last()
-    graph = assembled(ids, nodes, ends, edges, (direction.fill_null(usual or "") == "directed").to_numpy())
+    declared: dict[str, Declared] = {"node": {}, "edge": {}}
+    defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
+    records, level, direction, changing = Records(), "node", "undirected", set[str]()
+    for event, element in events(path, "gexf"):
+        match event, element.tag:
+            case "start", "graph":
+                direction = element.get("defaultedgetype", direction)
+            case "start", "attributes":
+                level = "edge" if element.get("class") == "edge" else "node"
+            case "end", "attribute":
+                name, kind = element.get("title") or element.get("id", ""), element.get("type", "").lower()
+                declared[level][element.get("id")] = name, kind
+                defaults[level][name] = typed(element.findtext("default"), kind, name)
+            case "end", "node":
+                records.node(element.get("id"), _attributes(element, declared["node"], changing))
+                element.clear()
+            case "end", "edge":
+                attributes = _attributes(element, declared["edge"], changing)
+                one_way = element.get("type", direction) == "directed"
+                records.edge(element.get("source"), element.get("target"), attributes, one_way)
+                element.clear()
+    graph = records.graph(defaults)
     notes = (f"{name!r} changes over time. Its last listed value was taken." for name in sorted(changing))
     return graph.replace(notes=(*graph.notes, *notes))
 
 
-def _declared(document: Document) -> dict[str, dict[str, Declared]]:
-    """By level, what each key stands for."""
-    declared = {level: {"weight": Declared("weight", "double")} for level in OWN}
-    attributes = document.all("attribute")
-    fields = document.attributes(attributes, "id", "title", "type")
-    fields += [
-        document.inner_texts(attributes, "default"),
-        *document.attributes(document.parent[attributes], "class"),
-    ]
-    for id, title, kind, default, of in zip(*fields, strict=True):
-        declared["edge" if of == "edge" else "node"][id] = Declared(
-            title or id, (kind or "").lower(), default
-        )
-    return declared
+def _attributes(element: Element, declared: Declared, changing: set[str]) -> dict[str, Any]:
+    given = {}
+    for value in element.iterfind("attvalues/attvalue"):
+        key = value.get("for", value.get("id"))
+        name, kind = declared.get(key, (str(key), "double" if key == "weight" else ""))
+        if name in given:
+            changing.add(name)
+        given[name] = typed(value.get("value"), kind, name)
+    given.pop("networkx_key", None)
+    kinds = OWN[element.tag]
+    own = {name: typed(text, kinds[name], name) for name, text in element.items() if name in kinds}
+    if own.get("label") == element.get("id"):
+        own.pop("label", None)
+    return {name: own[name] for name in kinds if own.get(name) is not None} | given

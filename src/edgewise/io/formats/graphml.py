@@ -1,60 +1,64 @@
 """GraphML. Nested graphs, such as yEd's groups, are flattened."""
 
 from pathlib import Path
-
-import numpy as np
-import polars as pl
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
-from edgewise.io.formats.markup import MAX_DEPTH, Declared, Document, columns, typed
-from edgewise.io.formats.records import assembled, table
+from edgewise.io.formats.markup import events, typed
+from edgewise.io.formats.records import Records
 from edgewise.settings import ReadOptions
 
 
+class Key(NamedTuple):
+    name: str | None
+    kind: str
+
+
 def read(path: Path, options: ReadOptions) -> Graph:
-    document = Document(path, "graphml")
-    graphs, nodes, edges, data = map(document.all, ("graph", "node", "edge", "data"))
-    if len(document.all("hyperedge")):
-        raise InputError("It has hyperedges. Make each one a node, with an edge to each member.")
-    if np.count_nonzero(document.owners(graphs, graphs, MAX_DEPTH) < 0) > 1:
-        raise InputError("It holds several graphs. Save each as a file, and give their folder.")
-    (keys,), texts, declared = document.attributes(data, "key"), document.texts(data), _keys(document)
-
-    def described(level: str, elements: np.ndarray) -> pl.DataFrame:
-        found = columns(keys, texts, document.owners(data, elements), len(elements), declared[level])
-        return table((values for values, _ in found), len(elements))
-
-    node_columns = described("node", nodes)
-    if any(key.name is None for key in declared["node"].values()):
-        node_columns = _with_drawn_labels(node_columns, document.inner_texts(nodes, "NodeLabel", MAX_DEPTH))
-    *ends, said = document.attributes(edges, "source", "target", "directed")
-    usual = np.append(document.attributes(graphs, "edgedefault")[0].eq_missing("directed"), False)
-    one_way = pl.Series(usual[document.owners(edges, graphs, MAX_DEPTH)])
-    if said.count():
-        one_way = typed(said, "boolean").fill_null(one_way)
-    (ids,) = document.attributes(nodes, "id")
-    return assembled(ids, node_columns, ends, described("edge", edges), one_way.to_numpy())
-
-
-def _keys(document: Document) -> dict[str, dict[str, Declared]]:
-    """By level, what each key stands for. Those of yEd's drawing have no name."""
-    keys, declared = document.all("key"), {"node": dict[str, Declared](), "edge": {}}
-    fields = document.attributes(keys, "id", "for", "attr.name", "attr.type", "yfiles.type")
-    for id, of, name, kind, drawing, default in zip(
-        *fields, document.inner_texts(keys, "default"), strict=True
-    ):
-        for level, known in declared.items():
-            applies = of in (level, "all", None)
-            if applies or id not in known:
-                known[id] = Declared(
-                    name or (None if drawing else id), kind or "", default if applies else None
-                )
-    return declared
+    keys: dict[str | None, Key] = {}
+    defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
+    directed: list[bool] = []  # for each graph that is open
+    records, graphs = Records(), 0
+    for event, element in events(path, "graphml"):
+        match event, element.tag:
+            case "end", "key":
+                key = keys[element.get("id")] = _key(element)
+                for level, values in defaults.items():
+                    if key.name and element.get("for", "all") in (level, "all"):
+                        values[key.name] = typed(element.findtext("default"), key.kind, key.name)
+            case "start", "graph":
+                graphs += not directed
+                directed.append(element.get("edgedefault") == "directed")
+            case "end", "graph":
+                directed.pop()
+            case "end", "node":
+                records.node(element.get("id"), _attributes(element, keys))
+                element.clear()
+            case "end", "edge":
+                one_way = typed(element.get("directed"), "boolean", "directed")
+                ends = element.get("source"), element.get("target")
+                records.edge(*ends, _attributes(element, keys), directed[-1] if one_way is None else one_way)
+                element.clear()
+            case "start", "hyperedge":
+                raise InputError("It has hyperedges. Make each one a node, with an edge to each member.")
+        if graphs > 1:
+            raise InputError("It holds several graphs. Save each as a file, and give their folder.")
+    return records.graph(defaults)
 
 
-def _with_drawn_labels(nodes: pl.DataFrame, labels: pl.Series) -> pl.DataFrame:
-    """yEd keeps the text of a node in its drawing."""
-    if not labels.count():
-        return nodes
-    return nodes.with_columns(label=nodes["label"].fill_null(labels) if "label" in nodes else labels)
+def _key(element: Element) -> Key:
+    drawing = any(name.startswith("yfiles") for name in element.attrib)
+    return Key(element.get("attr.name", None if drawing else element.get("id")), element.get("attr.type", ""))
+
+
+def _attributes(element: Element, keys: dict[str | None, Key]) -> dict[str, Any]:
+    attributes = {}
+    for data in element.findall("data"):
+        name, kind = keys.get(id := data.get("key")) or Key(id, "")
+        if name:
+            attributes[name] = typed(data.text, kind, name)
+        elif label := data.findtext(".//NodeLabel"):  # where yEd keeps the text of a node
+            attributes.setdefault("label", label)
+    return attributes

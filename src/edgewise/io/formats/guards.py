@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from edgewise.errors import EdgewiseError, InputError
 
 # A file may declare nodes or columns that it never mentions again, but only so many for its size.
@@ -76,14 +74,6 @@ def open_zip(path: Path) -> zipfile.ZipFile:
         archive.close()
         raise
     return archive
-
-
-def count_byte(data: bytes, character: str) -> int:
-    """Several times as fast as `bytes.count`."""
-    every, step = np.frombuffer(data, np.uint8), 2**18
-    return sum(
-        int(np.count_nonzero(every[at : at + step] == ord(character))) for at in range(0, len(data), step)
-    )
 
 
 def read_bytes(path: Path) -> bytes:

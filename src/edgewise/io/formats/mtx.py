@@ -1,11 +1,8 @@
 """Matrix Market. A square matrix is an adjacency matrix, and any other joins its rows to its columns."""
 
 import io
-import re
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.graph import Graph
@@ -16,17 +13,8 @@ from edgewise.settings import ReadOptions
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
-    data = read_utf8(path, options)
-    # Mirroring the entries of a symmetric file, only to fold them again, would take most of the time.
-    half = re.match(rb"(?i)\s*%+MatrixMarket matrix coordinate \w+ (symmetric)", data)
-    if half and not (options.directed or options.bipartite):
-        entries = parsed(data.replace(half[1], b"general", 1))
-        if entries.shape[0] != entries.shape[1]:
-            raise _not_square("symmetric", *entries.shape)
-        entries.coords = np.minimum(*entries.coords), np.maximum(*entries.coords)
-        graph = from_scipy(entries, directed=False)
-    else:
-        graph = from_scipy(parsed(data), directed=options.directed, bipartite=options.bipartite)
+    matrix = parsed(read_utf8(path, options))
+    graph = from_scipy(matrix, directed=options.directed, bipartite=options.bipartite)
     return graph.replace(ids=node_ids(graph) + 1)
 
 
@@ -35,17 +23,12 @@ def parsed(data: bytes) -> Any:
     from scipy.io import mminfo, mmread
 
     # Network Repository starts its files with a single percent sign.
-    if not (data.startswith(b"%%M") and data.endswith(b"\n")):
-        data = b"%%" + data.lstrip().lstrip(b"%") + b"\n"
+    data = b"%%" + data.lstrip().lstrip(b"%") + b"\n"
     rows, columns, entries, layout, _, symmetry = mminfo(io.BytesIO(data))
     check_claim(rows, "rows", len(data))
     check_claim(columns, "columns", len(data))
     if not 0 <= (rows * columns if layout == "array" else entries) <= 2 * len(data):
         raise InputError(f"It claims {entries:,} entries in {len(data):,} bytes. Is it cut short?")
     if symmetry != "general" and rows != columns:
-        raise _not_square(symmetry, rows, columns)
+        raise InputError(f"It claims to be {symmetry}, but has {rows} rows and {columns} columns.")
     return mmread(io.BytesIO(data), spmatrix=False)
-
-
-def _not_square(symmetry: str, rows: int, columns: int) -> InputError:
-    return InputError(f"It claims to be {symmetry}, but has {rows} rows and {columns} columns.")

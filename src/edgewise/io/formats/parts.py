@@ -14,7 +14,7 @@ from torch import Tensor
 from edgewise.errors import InputError
 from edgewise.graph import Graph, Split
 from edgewise.graph.edge_table import run_starts
-from edgewise.io.formats.guards import check_cells, count_byte, parsing, read_bytes
+from edgewise.io.formats.guards import check_cells, parsing, read_bytes
 from edgewise.settings import ReadOptions
 from edgewise.sparse.checks import as_features, check_index, check_offsets, csr_tensor
 from edgewise.wording import count
@@ -30,16 +30,6 @@ def read_utf8(path: Path, options: ReadOptions) -> bytes:
     from edgewise.io.tables.table import Findings
 
     return utf8(path, options, Findings())
-
-
-def numbered_lines(text: str) -> tuple[pl.Series, pl.Series]:
-    """The number and the text of each line that is not blank, with one space between its words."""
-    lines = (
-        pl.Series([text.replace("\t", " ")]).str.split("\n").explode(empty_as_null=False).str.strip_chars()
-    )
-    if lines.str.contains("  ", literal=True).any():
-        lines = lines.str.replace_all("  +", " ")
-    return (lines != "").arg_true() + 1, lines.filter(lines != "")
 
 
 def node_ids(graph: Graph) -> pl.Series:
@@ -93,7 +83,7 @@ def numbers(path: Path, name: str, rows: int | None = None, decimals: Any = pl.F
         if data[-2:].isspace() or not data.endswith(b"\n"):
             data = data.rstrip() + b"\n"
         width = data.count(b",", 0, data.find(b"\n")) + 1
-        check_cells(count_byte(data, "\n"), width, len(data) // 10)
+        check_cells(data.count(b"\n"), width, len(data) // 10)
         dtype = decimals if any(mark in data for mark in b".eEnN") else pl.Int64
         if b'"' in data:  # how pandas writes a blank in a single column
             data = data.replace(b'""', b"")

@@ -6,7 +6,6 @@ so not even NumPy's own unpickling code sees the file.
 
 import io
 import pickle
-import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -16,12 +15,6 @@ import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.io.formats.guards import open_zip
-
-_DEFAULTDICT = re.compile(rb"(?s)\A(\x80\x02)ccollections\ndefaultdict\nq.c__builtin__\nlist\nq.\x85(?:q.)?R")
-# Integers of three sizes; marks, lists, dictionaries and what fills them; memos below 2^20; and frames.
-_ONLY_LISTS = re.compile(
-    rb"(?s)\x80[\2-\5](?:M..|K.|J....|[(\]}aesu\x94]|q.|r..[\0-\x0f]\0|\x95...\0{5})*+\."
-)
 
 
 class Record:
@@ -60,16 +53,6 @@ def array(record: Any) -> np.ndarray:
 def unpickle(data: bytes | io.BytesIO) -> Any:
     """The next pickle, as numbers, text, lists, dictionaries and records."""
     return _Unpickler(io.BytesIO(data) if isinstance(data, bytes) else data, encoding="latin1").load()
-
-
-def number_lists(data: bytes) -> Any:
-    """A pickled dictionary of lists of whole numbers.
-
-    The C unpickler is ten times as fast, and gets a pickle only if it can build nothing else: one without
-    names, calls, tuples or lengths.
-    """
-    plain = _DEFAULTDICT.sub(rb"\1}", data, count=1)
-    return pickle.loads(plain) if _ONLY_LISTS.fullmatch(plain) else unpickle(data)
 
 
 def torch_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -18,7 +18,7 @@ from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph, Split
 from edgewise.io.formats.guards import check_claim, parsing
 from edgewise.io.formats.parts import positions, sparse_rows
-from edgewise.io.formats.pickles import array, number_lists, unpickle
+from edgewise.io.formats.pickles import array, unpickle
 from edgewise.settings import ReadOptions
 from edgewise.sparse.features import stack_rows, take_rows
 
@@ -28,12 +28,12 @@ VALIDATION_NODES = 500
 def read(path: Path, options: ReadOptions) -> Graph:
     """`path` is the set's `ind.NAME.graph`."""
 
-    def part(suffix: str, build: Callable[[Any], Any], load: Callable[[bytes], Any] = unpickle) -> Any:
+    def part(suffix: str, build: Callable[[Any], Any]) -> Any:
         file = path.with_suffix(suffix)
         with parsing(file, "a Planetoid pickle"):
-            return build(load(file.read_bytes()))
+            return build(unpickle(file.read_bytes()))
 
-    rows = part(".graph", lambda neighbors: _rows(neighbors, path.stat().st_size), number_lists)
+    rows = part(".graph", lambda neighbors: _rows(neighbors, path.stat().st_size))
     x = [part(name, _matrix) for name in (".allx", ".tx")]
     y = [part(name, array) for name in (".ally", ".ty")]
     listed = np.array(path.with_suffix(".test.index").read_text().split(), np.int64)

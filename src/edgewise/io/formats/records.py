@@ -1,11 +1,9 @@
-"""A graph from lists of nodes and edges, whose attributes come as dictionaries or one value at a time."""
+"""A graph from lists of nodes and edges, whose attributes come as columns or dictionaries."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain
 from numbers import Integral, Real
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,8 +12,35 @@ import polars as pl
 from edgewise.errors import InputError
 from edgewise.graph import EdgeTable, Graph
 from edgewise.io.formats.guards import check_cells
-from edgewise.io.lookup import factorised, positions
+from edgewise.io.lookup import positions
 from edgewise.settings import ReadOptions
+
+
+class Records:
+    """Collects nodes and edges in any order, each with a dictionary of attributes."""
+
+    def __init__(self) -> None:
+        self._nodes: list[tuple[Any, ...]] = []
+        self._edges: list[tuple[Any, ...]] = []
+
+    def node(self, id: Any, attributes: dict[Any, Any]) -> None:
+        self._nodes.append((id, attributes))
+
+    def edge(self, src: Any, dst: Any, attributes: dict[Any, Any], directed: bool) -> None:
+        self._edges.append((src, dst, attributes, directed))
+
+    def graph(self, defaults: Mapping[str, Mapping[Any, Any]] | None = None, directed: bool = False) -> Graph:
+        """`defaults` are by level: `node`, `edge`. `directed` matters only without edges to say so."""
+        defaults = defaults or {"node": {}, "edge": {}}
+        ids, nodes = ([node[k] for node in self._nodes] for k in range(2))
+        src, dst, edges, one_way = ([edge[k] for edge in self._edges] for k in range(4))
+        return assembled(
+            column("id", ids, as_ids=True),
+            _tabled(nodes, defaults["node"]),
+            [column("end", end, as_ids=True) for end in (src, dst)],
+            _tabled(edges, defaults["edge"]),
+            np.array(one_way, bool) if edges else directed,
+        )
 
 
 def assembled(
@@ -95,38 +120,14 @@ def table(columns: Iterable[pl.Series], n: int) -> pl.DataFrame:
     return pl.DataFrame([values for values in columns if values.null_count() < n] or None, height=n)
 
 
-def by_name(records: Sequence[dict[Any, Any]]) -> dict[Any, list[Any]]:
-    """Each attribute's value in every record, or None."""
-    values = sum(map(len, records))
-    if records and values == len(records) * len(records[0]):
-        with suppress(KeyError):  # most often all have the same
-            return {name: list(map(itemgetter(name), records)) for name in records[0]}
+def _tabled(records: Sequence[dict[Any, Any]], defaults: Mapping[Any, Any]) -> pl.DataFrame:
     names = dict.fromkeys(chain.from_iterable(records))
-    check_cells(len(records), len(names), values)
-    return {name: list(map(dict.get, records, repeat(name))) for name in names}
-
-
-def tabled(attributes: Mapping[Any, Sequence[Any]], n: int) -> pl.DataFrame:
-    return table((column(str(name), values) for name, values in attributes.items()), n)
-
-
-def grouped(keys: pl.Series, n: int) -> Iterator[tuple[Any, np.ndarray]]:
-    """For values that each have a key and one of `n` owners: each key, as they first come, and its rows."""
-    if len(keys) and keys.eq_missing(keys[:1]).all():
-        yield keys[0], np.arange(len(keys))
-        return
-    distinct, codes = factorised(keys)
-    check_cells(n, len(distinct), len(keys))
-    order = np.argsort(codes.astype(np.min_scalar_type(len(distinct))), kind="stable")
-    rows = np.split(order, np.bincount(codes).cumsum()[:-1])
-    yield from sorted(zip(distinct, rows, strict=False), key=lambda group: group[1][0])
-
-
-def spread(values: pl.Series, owners: np.ndarray, n: int, default: str | None = None) -> pl.Series:
-    """The last value of each of `n` owners, or else the default."""
-    at = np.full(n, len(values), np.uint32)
-    at[owners] = np.arange(len(values))
-    return values.extend_constant(default, 1).gather(at)
+    names |= {name: value for name, value in defaults.items() if value is not None}
+    check_cells(len(records), len(names), sum(map(len, records)))
+    columns = (
+        column(str(name), [each.get(name, blank) for each in records]) for name, blank in names.items()
+    )
+    return table(columns, len(records))
 
 
 def column(name: str, values: Sequence[Any], as_ids: bool = False) -> pl.Series:
@@ -154,12 +155,6 @@ def column(name: str, values: Sequence[Any], as_ids: bool = False) -> pl.Series:
         if len(kinds) == 1 and (kinds == {bool} or hasattr(next(iter(kinds)), "toordinal")):
             return pl.Series(name, values)
     return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
-
-
-def narrowed(numbers: pl.Series) -> pl.Series:
-    """Decimals as whole numbers if they all are, for formats that do not tell the two apart."""
-    whole = numbers.dtype.is_float() and ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
-    return numbers.cast(pl.Int64) if whole else numbers
 
 
 def _lists(name: str, values: Sequence[Any]) -> pl.Series:

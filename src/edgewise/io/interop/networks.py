@@ -10,7 +10,7 @@ from edgewise.graph import EdgeTable, Graph
 from edgewise.graph.statistics import count_rows
 from edgewise.io.formats.direction import relations
 from edgewise.io.formats.parts import node_ids
-from edgewise.io.formats.records import assembled, by_name, column, given_ids, tabled
+from edgewise.io.formats.records import Records, given_ids
 from edgewise.io.interop.arcs import arcs
 from edgewise.sparse.features import densified
 
@@ -30,16 +30,15 @@ def from_networkx(network: Any, **options: Any) -> Graph:
 
 def convert(network: Any) -> Graph:
     """The nodes, edges and attributes, before any attribute is given a role."""
-    ids, nodes = given_ids(network), [values for _, values in network.nodes(data=True)]
-    assert ids is not None
-    x, taken = _matrix(nodes)
-    of_nodes = {name: values for name, values in by_name(nodes).items() if name != taken}
-    # An end may be only an equal of its node, such as 1.0 of 1.
-    place, edges = dict(zip(network, ids, strict=True)), list(network.edges(data=True))
-    ends = [column("end", [place[edge[k]] for edge in edges], as_ids=True) for k in (0, 1)]
-    columns = tabled(by_name([edge[2] for edge in edges]), len(edges))
-    graph = assembled(ids, tabled(of_nodes, len(ids)), ends, columns, network.is_directed())
-    return graph.replace(x=x, name=str(network.name or "graph"))
+    given_ids(network)
+    x, taken = _matrix([values for _, values in network.nodes(data=True)])
+    place = {node: node for node in network}  # an end may be an equal of its node, such as 1.0 of 1
+    records = Records()
+    for node, values in network.nodes(data=True):
+        records.node(node, {name: value for name, value in values.items() if name != taken})
+    for src, dst, values in network.edges(data=True):
+        records.edge(place[src], place[dst], values, network.is_directed())
+    return records.graph(directed=network.is_directed()).replace(x=x, name=str(network.name or "graph"))
 
 
 def to_networkx(graph: Graph, *, features: bool = False) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from edgewise.errors import InputError
@@ -123,7 +124,7 @@ def _grids(pieces: Iterator[bytes], separator: str, width: int) -> Iterator[pl.D
     lines = size = widest = 0
     for piece in pieces:
         data = _single_spaces(piece) if separator == " " else piece
-        count = guards.count_byte(data, "\n")
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
         grid = _grid(data, separator, width, lines, count)
         lines, size, widest = lines + count, size + len(data), max(widest, grid.width)
         check_cells(lines, widest, size)

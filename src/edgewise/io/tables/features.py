@@ -1,10 +1,8 @@
 """Node features from a file of their own: a matrix, or lists of feature ids by node."""
 
-import gc
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -52,23 +50,10 @@ def load_features(options: ReadOptions, findings: Findings) -> Features | None:
         with parsing(path, "features"):
             if suffix == ".json":
                 data = delimited.utf8(path, options, findings)
-                with _without_collection():
-                    return _lists(json.loads(data), path.name, options, findings, len(data))
+                return _lists(json.loads(data), path.name, options, findings, len(data))
             if suffix in arrays.SUFFIXES:
                 return Features(path.name, as_features(arrays.read_matrix(path, suffix)))
     return _table(source, options, findings)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """A list for each node would set off full garbage collections, which take longer than the parsing."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def aligned(features: Features, keys: pl.Series, listed: int, findings: Findings) -> Tensor:

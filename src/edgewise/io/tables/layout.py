@@ -6,7 +6,6 @@ from dataclasses import replace
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.lookup import starting
 from edgewise.io.tables import names, numbers
 from edgewise.io.tables.blanks import PADDING
 from edgewise.io.tables.delimited import COMMENT
@@ -60,7 +59,7 @@ def _without_comments(table: Table) -> tuple[Table, Row]:
     if not table.cells.width:
         return table, []
     first = table.cells.to_series()
-    marked = (starting(first, "#") | starting(first, "%") | starting(first, "```")).fill_null(False)
+    marked = first.str.contains(r"^(?:[#%]|```)").fill_null(False)
     if not marked.any():
         return table, []
     comments = marked.clone().scatter(marked.arg_true(), first.filter(marked).str.contains(COMMENT))

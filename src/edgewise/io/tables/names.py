@@ -42,6 +42,11 @@ _HEADINGS |= {word for pair in END_PAIRS for word in pair if len(word) > 1}
 
 def words(name: str) -> list[str]:
     """`FromNodeId`, `from_node_id` and `From node ID` alike as `from`, `node`, `id`."""
+    return list(_words(name))
+
+
+@lru_cache(2**12)
+def _words(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     found = re.findall(r"[^\W\d_]+|\d+", spaced.lower())
     joined = ACTORS | THINGS | {"node"}
@@ -87,8 +92,7 @@ def end_pairs(names: Iterable[str], clear: bool = False) -> list[tuple[str, str]
     pairs = []
     for start, end in END_PAIRS[: 8 if clear else None]:
         for parts, name in spelled.items():
-            other = tuple(end if word == start else word for word in parts)
-            if start in parts and other in spelled:
+            if start in parts and (other := tuple(end if w == start else w for w in parts)) in spelled:
                 pairs.append((name, spelled[other]))
     return pairs
 

@@ -9,20 +9,17 @@ from typing import Any
 import polars as pl
 
 from edgewise.errors import InputError
-from edgewise.io.formats.guards import check_cells, count_byte
+from edgewise.io.formats.guards import check_cells
 from edgewise.io.tables.table import check_width
 
 MAX_DEPTH = 16
 BATCH = 20_000
-_ARROW_BYTES = 2**16  # from which its speed repays importing PyArrow
 # Numbers stay as they are spelled, so that long ids keep every digit.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 def read(data: bytes) -> tuple[pl.DataFrame, pl.Series]:
     """The cells, and the line or position of each record."""
-    if len(data) > _ARROW_BYTES and (cells := _flat_lines(data)) is not None:
-        return cells, pl.int_range(1, len(cells) + 1, eager=True)
     records, frames, rows = _records(data), [], list[int]()
     seen: set[str] = set()
     while batch := [(row, dict(_flat(record, row))) for row, record in islice(records, BATCH)]:
@@ -38,32 +35,6 @@ def read(data: bytes) -> tuple[pl.DataFrame, pl.Series]:
     ]
     cells = pl.concat(frames, how="diagonal") if frames else pl.DataFrame()
     return cells, pl.Series(rows[: cells.height], dtype=pl.Int64)
-
-
-def _flat_lines(data: bytes) -> pl.DataFrame | None:
-    """The cells, if every line is an object of plain values, named and typed as in the first lines."""
-    import pyarrow as pa
-    from pyarrow.json import ParseOptions, read_json
-
-    lines, types = count_byte(data, "\n") + (not data.endswith(b"\n")), dict[str, set[type]]()
-    spelled = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
-    try:
-        for line in islice(io.BytesIO(data), 50):
-            for name, value in json.loads(line).items():
-                types.setdefault(name, set()).add(type(value))
-        if any(kinds - {*spelled, type(None)} for kinds in types.values()):
-            return None
-        check_width(len(types))
-        check_cells(lines, len(types), len(data) // 10)
-        schema = [(n, spelled[next((k for k in spelled if k in kinds), str)]) for n, kinds in types.items()]
-        strict = ParseOptions(pa.schema(schema), unexpected_field_behavior="error")
-        cells = pl.DataFrame(read_json(pa.BufferReader(data), parse_options=strict))
-    except (ValueError, AttributeError, RecursionError):  # the other reader says what is wrong
-        return None
-    rounded = any((column.abs() >= 2**53).any() for column in cells if column.dtype.is_float())
-    if len(cells) != lines or rounded:
-        return None
-    return pl.DataFrame([column if column.dtype.is_float() else column.cast(pl.String) for column in cells])
 
 
 def _records(data: bytes) -> Iterator[tuple[int, Any]]:
