@@ -33,7 +33,7 @@ def batched():
 
 
 def links(graph):
-    modes = "edge list", "edge list, sparse features", "CSR, sparse features", "edge list, compiled"
+    modes = "edge list", "CSR", "edge list, sparse features", "CSR, sparse features", "edge list, compiled"
     ours = Entrant("edgewise_links", "sparse features")
     return {"edgewise": ours} | pyg("pyg_links", *modes), {"path": saved(graph)}
 

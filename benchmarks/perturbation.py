@@ -3,6 +3,7 @@
 python benchmarks/perturbation.py
 """
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -15,9 +16,11 @@ from workloads import saved
 
 SETS = "cora", "citeseer", "pubmed"
 LEVELS, REPEATS, EPOCHS = 21, scaled(10), scaled(200)
-PYG = {
-    f"PyG, {mode}": Entrant("pyg", mode)
-    for mode in ("CSR", "edge list, sparse features", "CSR, sparse features")
+# Each row's library and modes. The target is against the experiment as it was published, which is in DGL.
+ROWS = {
+    "DGL": ("DGL", ["as published"], 25),
+    "DGL at its best": ("DGL", ["dense features", "sparse features"], None),
+    "PyG": ("PyG", ["edge list", "CSR", "edge list, sparse features", "CSR, sparse features"], None),
 }
 
 
@@ -31,25 +34,20 @@ def ours():
 
 
 def peers():
-    """The same for each library, in whichever of its modes is fastest on a set."""
+    """The same for each row, in whichever of its modes is fastest on a set."""
     totals = Counter()
     with Field(2) as field:
         for name in SETS:
             job = {"path": saved(name), "layer": "gcn", "hidden": 16, "layers": 2, "validated": True}
-            times = field.race({"DGL": Entrant("dgl")} | PYG, job, 3, 0.3)
-            totals["DGL"] += times.pop("DGL", {"ms": 0})["ms"]
-            totals["PyG"] += min(result["ms"] for result in times.values())
-    return {library: {"ms": EPOCHS * ms} for library, ms in totals.items() if ms}
+            for row, (library, modes, _) in ROWS.items():
+                entrants = {f"{library}, {mode}": Entrant(library.lower(), mode) for mode in modes}
+                times = field.race(entrants, job, 3, 0.3)
+                totals[row] += min((result["ms"] for result in times.values()), default=math.nan)
+    return {row: {"ms": EPOCHS * ms} for row, ms in totals.items() if not math.isnan(ms)}
 
 
 if __name__ == "__main__":
-    edgewise, times = {"edgewise": {"ms": ours()}}, peers()
-    # The target is against the experiment as it was published, which is in DGL.
-    for library, target in ("DGL", 25), ("PyG", None):
-        if library in times:
-            record(
-                "perturbation",
-                f"Perturbation study, against {library}",
-                edgewise | {library: times[library]},
-                target,
-            )
+    edgewise = {"edgewise": {"ms": ours()}}
+    for row, result in peers().items():
+        library, _, target = ROWS[row]
+        record("perturbation", f"Perturbation study, against {row}", edgewise | {library: result}, target)

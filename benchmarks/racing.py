@@ -26,9 +26,12 @@ class Entrant(NamedTuple):
     keeps_pages: bool = False
 
 
-def hopeless(name, best):
-    """Whether a peer's mode needs no more turns. A library's best one stays, unless it costs much time."""
-    if name not in best:
+def hopeless(name, best, turns):
+    """Whether a peer's mode needs no more turns. A library's best one stays, unless it costs much time.
+
+    One short turn can be unlucky, so only a costly mode is judged by its first.
+    """
+    if name not in best or (turns < 2 and best[name] <= COSTLY):
         return False
     library = name.split(",")[0]
     rivals = [ms for other, ms in best.items() if other.startswith(library) or best[name] > COSTLY]
@@ -82,7 +85,7 @@ class Field:
         if not weigh:
             return self._race(entrants, job, rounds, seconds, weigh)
         with Field(self.threads) as rehearsal:  # or the compiler's memory would count towards our peak
-            rehearsal._race({"edgewise": entrants["edgewise"]}, job, 0, 0, weigh)
+            rehearsal._race({"edgewise": entrants["edgewise"]}, job, 1, 0, weigh)
         with Field(self.threads) as fresh:
             return fresh._race(entrants, job, rounds, seconds, weigh)
 
@@ -100,12 +103,12 @@ class Field:
 
         for name, entrant in entrants.items():
             ask(name, "prepare", mode=entrant.mode, **job)
-        for _ in range(rounds):
+        for done in range(1, rounds + 1):
             for name in running[:]:
                 if answer := ask(name, "turn", seconds=seconds):
                     turns.setdefault(name, []).append(answer)
             best = {name: min(turn["ms"] for turn in turns[name]) for name in running if is_peer(name)}
-            running = [name for name in running if not hopeless(name, best)]
+            running = [name for name in running if not hopeless(name, best, done)]
         for process in set(processes.values()):
             process.ask("forget")
         return {

@@ -18,10 +18,10 @@ from workloads import saved
 
 # Each row's options, and the peers' modes that its layer has. Every layer of PyG takes an edge list.
 LAYERS = {
-    "gcn": ({}, {"PyG", "CSR", "sparse features", "dense", "DGL", "DGL dense"}),
-    "sage": ({}, {"PyG", "CSR", "dense", "DGL"}),
-    "gat": ({}, {"PyG", "CSR", "sparse features", "dense", "DGL"}),
-    "gatv2": ({}, {"PyG", "CSR", "sparse features", "DGL"}),
+    "gcn": ({}, {"PyG", "CSR", "sparse features", "dense", "DGL", "DGL sparse", "DGL dense"}),
+    "sage": ({}, {"PyG", "CSR", "dense", "DGL", "DGL sparse"}),
+    "gat": ({}, {"PyG", "CSR", "sparse features", "dense", "DGL", "DGL sparse"}),
+    "gatv2": ({}, {"PyG", "CSR", "sparse features", "DGL", "DGL sparse"}),
     "gatv2+edges": ({"edge_dim": 8}, {"PyG", "sparse features"}),
     "transformer": ({}, {"PyG", "sparse features"}),
     "transformer+edges": ({"edge_dim": 8}, {"PyG", "sparse features"}),
@@ -30,8 +30,8 @@ LAYERS = {
     "rgcn": ({"kinds": 4}, {"PyG", "DGL"}),
     "cheb": ({}, {"PyG", "DGL"}),
     "poly": ({}, {"PyG", "CSR", "DGL"}),
-    "appnp": ({"layers": 1}, {"PyG", "CSR", "sparse features", "DGL"}),
-    "gcnii": ({}, {"PyG", "CSR", "sparse features", "DGL"}),
+    "appnp": ({"layers": 1}, {"PyG", "CSR", "sparse features", "DGL", "DGL sparse"}),
+    "gcnii": ({}, {"PyG", "CSR", "sparse features", "DGL", "DGL sparse"}),
     "mlp": ({}, {"PyG", "sparse features"}),
     "graphnet": ({}, set()),
     "spectral": ({}, set()),
@@ -90,16 +90,26 @@ def pyg_modes(graph, row, compiled):
     return modes if "PyG" in has else []
 
 
+def dgl_modes(graph, row):
+    has = LAYERS[row][1]
+    suited = {
+        "": "DGL" in has,
+        "sparse features": "DGL sparse" in has and graph in CITATIONS,
+        "dense adjacency": "DGL dense" in has and graph == "Dense",
+    }
+    return [mode for mode, suits in suited.items() if suits]
+
+
 def entrants(graph, row, compiled):
-    has, sparse = LAYERS[row][1], graph in CITATIONS
+    sparse = graph in CITATIONS
     field = {"edgewise": Entrant("edgewise", "sparse features" * sparse)}
     field |= {f"PyG, {mode}": Entrant("pyg", mode) for mode in pyg_modes(graph, row, compiled)}
-    if "DGL" in has:
-        field["DGL"] = Entrant("dgl")
-    if "DGL dense" in has and graph == "Dense":
-        field["DGL, dense adjacency"] = Entrant("dgl", "dense adjacency")
+    for mode in dgl_modes(graph, row):
+        name = "DGL" + f", {mode}" * bool(mode)
+        field[name] = Entrant("dgl", mode)
+        if row in FLOORS:
+            field[f"{name}, pages kept"] = Entrant("dgl", mode, keeps_pages=True)
     if row in FLOORS:
-        field["DGL, pages kept"] = Entrant("dgl", keeps_pages=True)
         if sparse:
             field["edgewise, dense features"] = Entrant("edgewise")
         if graph not in HUGE:

@@ -21,8 +21,14 @@ def saved(name):
     """The path of an archive with src, dst, x, y and the train, validation and test rows."""
     path = Path(_scratch().name, f"{name}.npz")
     if not path.exists():
-        np.savez(path, **(GENERATED[name]() if name in GENERATED else _named(name)))
+        np.savez(path, **(_by_destination(GENERATED[name]()) if name in GENERATED else _named(name)))
     return str(path)
+
+
+def _by_destination(graph):
+    """edgewise sorts its edges before the clock starts, so the peers get them sorted too."""
+    order = np.lexsort((graph["src"], graph["dst"]))
+    return graph | {end: graph[end][order] for end in ("src", "dst")}
 
 
 def heavy_tailed(n, pairs, features, classes=10):

@@ -37,6 +37,11 @@ def edge_inputs(data, edge_dim, kinds):
     return features, torch.randint(kinds, (m,), generator=random) if kinds > 1 else None
 
 
+def rectified(x, training=True):
+    """ReLU and dropout without a copy. In this order both can work in place, and the result is the same."""
+    return dropout(x, 0.5, training, inplace=x.is_cpu).relu_()  # a GPU's fused dropout is never in place
+
+
 class Stack(torch.nn.Module):
     """Layer, ReLU, dropout, ..., and a last layer with one head, as `edgewise.nn.GNN` is."""
 
@@ -50,7 +55,7 @@ class Stack(torch.nn.Module):
 
     def forward(self, x, graph):
         for layer in self.layers[:-1]:
-            x = dropout(self.call(layer, x, graph).relu(), 0.5, self.training)
+            x = rectified(self.call(layer, x, graph), self.training)
         return self.call(self.layers[-1], x, graph)
 
 

@@ -8,6 +8,23 @@ from contenders.common import Encoded, Stack, adjacency, edge_inputs, load, mlp,
 from contenders.turns import take_turns
 
 
+class GCN(torch.nn.Module):
+    """`GraphConv` with its degrees counted once, and with a narrowing map before it scales any row."""
+
+    def __init__(self, i, o, heads):
+        super().__init__()
+        self.map, self.narrows = torch.nn.Linear(i, o), i > o
+        self.sum = nn.GraphConv(i, o, "none", weight=False, bias=False, allow_zero_in_degree=True)
+        self.scale = None
+
+    def forward(self, graph, x):
+        if self.scale is None:
+            self.scale = graph.in_degrees().float().rsqrt()[:, None]
+        if self.narrows:
+            return self.map.bias.addcmul(self.sum(graph, (x @ self.map.weight.T) * self.scale), self.scale)
+        return self.map(self.sum(graph, x * self.scale) * self.scale)
+
+
 class GINE(nn.GINEConv):
     """DGL leaves the map of the edge features to its user."""
 
@@ -34,7 +51,7 @@ class RGCN(torch.nn.Module):
 
 
 LAYERS = {
-    "gcn": lambda i, o, heads: nn.GraphConv(i, o),
+    "gcn": GCN,
     "sage": lambda i, o, heads: nn.SAGEConv(i, o, "mean"),
     "gat": lambda i, o, heads: nn.GATConv(i, o // heads, heads),
     "gatv2": lambda i, o, heads: nn.GATv2Conv(i, o // heads, heads),
@@ -44,7 +61,10 @@ LAYERS = {
     "cheb": lambda i, o, heads: nn.ChebConv(i, o, 3, activation=None),
     "poly": lambda i, o, heads: nn.TAGConv(i, o, 2),
 }
-DENSE_LAYERS = {"gcn": lambda i, o, heads: nn.DenseGraphConv(i, o)}
+OTHER_GCNS = {
+    "dense adjacency": lambda i, o, heads: nn.DenseGraphConv(i, o),
+    "as published": lambda i, o, heads: nn.GraphConv(i, o),
+}
 LOOPED = {"gcn", "gat", "gatv2", "appnp", "gcnii"}
 
 
@@ -75,7 +95,7 @@ def build(path, mode, layer, hidden, layers, heads=1, edge_dim=0, kinds=1):
         )
     else:
         options = {"edge_dim": edge_dim} if edge_dim else {"kinds": kinds} if kinds > 1 else {}
-        make = partial((DENSE_LAYERS if "dense adjacency" in mode else LAYERS)[layer], **options)
+        make = partial(OTHER_GCNS.get(mode, LAYERS[layer]), **options)
         net = Stack(make, call, data, hidden, layers, heads)
     return net, data, graph_of(data, mode, layer, kind)
 

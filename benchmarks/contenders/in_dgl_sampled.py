@@ -1,8 +1,7 @@
 import dgl
 import torch
-from torch.nn.functional import dropout
 
-from contenders.common import Stack, load
+from contenders.common import Stack, load, rectified
 from contenders.in_dgl import LAYERS
 from contenders.sampled import epoch_of
 from contenders.turns import take_turns
@@ -19,7 +18,7 @@ def epoch(path, mode, fanout, batch_size, hidden):
             nodes, seeds, blocks = sampler.sample(graph, seeds)
             x = data.x.index_select(0, nodes)
             for layer, block in zip(net.layers[:-1], blocks, strict=False):
-                x = dropout(layer(block, x).relu(), 0.5)
+                x = rectified(layer(block, x))
             yield net.layers[-1](blocks[-1], x), seeds
 
     return epoch_of(net, data, batches)
