@@ -39,6 +39,7 @@ each = for script in $(1); do echo "== $$script"; $(BIN)/python benchmarks/$$scr
 
 bench: export BENCH_RESULTS = benchmarks/results
 bench: bench-speed
+	$(BIN)/python benchmarks/products.py build/tenth --scale 0.1 --model sage --memory 400MB
 	$(BIN)/python benchmarks/shapes.py --compiled 10
 	$(BIN)/python benchmarks/page.py
 

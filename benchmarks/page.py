@@ -4,7 +4,7 @@ python benchmarks/page.py
 """
 
 import re
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from harness import HERE, cell, figure, gain, is_peer, recorded
@@ -12,8 +12,9 @@ from shapes import FLOORS, LAYERS, SHAPES
 
 PAGE, README, CHART = (HERE.parent / name for name in ("docs/speed.md", "README.md", "docs/images/speed.png"))
 HEADLINE = {"Cora": "Cora", "PubMed": "PubMed", "Large": "169,000 nodes, 2.3 million edges"}
+KEPT = "Gain on DGL with pages kept"
 NAMED = (*HEADLINE, "Million nodes")
-NARROWEST = 12
+NARROWEST, SMALL_FILES = 12, "Readers, small files"
 
 
 class Row(NamedTuple):
@@ -39,10 +40,13 @@ class Row(NamedTuple):
 
     @property
     def kind(self):
-        """A step or an epoch with a target is a kind of its own."""
-        if self.file == "shapes" and not self.target:
-            return f"{self.workload.split(', ')[0]}, other layers"
-        return {"reading": "Readers", "tasks": "fit node, from tables"}.get(self.file, self.workload)
+        """Its line in the chart. A workload with a target has one of its own."""
+        shared = {
+            "shapes": f"{self.workload.split(', ')[0]}, other layers",
+            "reading": "Readers, large files",
+            "tasks": "fit node, from tables",
+        }
+        return self.workload if self.target else shared.get(self.file, self.workload)
 
     @property
     def label(self):
@@ -95,23 +99,27 @@ def markdown(header, lines):
 
 
 def ranked():
-    """The comparisons, by kind, with the least margin first."""
-    kinds = {}
-    for row in sorted((row for row in rows() if row.gain), key=lambda row: row.margin):
+    """The comparisons, by kind, with the least margin first. Each format's smallest file comes last."""
+    kinds, small = {}, [next(iter(sizes.values())) for sizes in grouped("reading").values()]
+    for row in sorted((row for row in rows() if row.gain and row not in small), key=lambda row: row.margin):
         kinds.setdefault(row.kind, []).append(row)
-    return kinds
+    return kinds | {SMALL_FILES: small}
 
 
 def narrowest():
-    every = [row for row in rows() if row.gain]
+    kinds = ranked()
+    small, every = kinds.pop(SMALL_FILES), list(chain(*kinds.values()))
     missed, lost = sum(row.margin < 1 for row in every), [row.file for row in every if row.gain < 1]
+    delays = [row.times["edgewise"]["ms"] * (1 - row.gain) for row in small if row.gain < 1]
     lines = [
         (row.label, row.verdict(), row.goal() or "1×", row.time(), row.peer(), row.time("floor"))
-        for row, *_ in list(ranked().values())[:NARROWEST]
+        for row, *_ in list(kinds.values())[:NARROWEST]
     ]
     return (
         f"Of {len(every)} comparisons, {missed} miss their target. edgewise is the slower in "
-        f"{len(lost)}, of which {lost.count('reading')} are [readers](#reading).\n"
+        f"{len(lost)}, of which {lost.count('reading')} are [readers](#reading) of large files.\n"
+        f"Small files are counted apart, on the chart's last line. It is the slower on {len(delays)} of "
+        f"those {len(small)}, by {figure(max(delays, default=0))} at most.\n\n"
         "This is the worst comparison on each of the chart's first lines:\n\n"
     ) + markdown(("Workload", "Gain", "Target", "edgewise", "Fastest peer", "Floor"), lines)
 
@@ -126,8 +134,8 @@ def named():
         "DGL",
         "Gain",
         "Target",
-        "On DGL with pages kept",
-        "With dense features",
+        KEPT,
+        "edgewise with dense features",
     )
     lines = [
         (
@@ -167,7 +175,7 @@ def matrix():
 
 
 def trainings():
-    header = "Workload", "edgewise", "Fastest peer", "Gain", "Target", "On DGL with pages kept"
+    header = "Workload", "edgewise", "Fastest peer", "Gain", "Target", KEPT
     chosen = rows("epochs") + rows("perturbation") + rows("embeddings")
     lines = [(row.label, row.time(), row.peer(), row.verdict(), row.goal(), fold(row.kept)) for row in chosen]
     return markdown(header, lines)
@@ -196,11 +204,18 @@ def reading():
     def each(group, text):
         return " / ".join(filter(None, map(text, group.values())))
 
+    def peers(group):
+        names = (name.split(",")[0] for row in group.values() for name in row.times if is_peer(name))
+        return ", ".join(dict.fromkeys(names))
+
     lines = [
-        (name, re.sub(r" [a-z]+ /", " /", " / ".join(group)), each(group, Row.time), each(group, Row.verdict))
+        (
+            *(name, re.sub(r" [a-z]+ /", " /", " / ".join(group)), each(group, Row.time)),
+            *(each(group, Row.verdict), peers(group)),
+        )
         for name, group in grouped("reading").items()
     ]
-    return markdown(("Input", "Sizes", "edgewise", "Gain"), lines)
+    return markdown(("Input", "Sizes", "edgewise", "Gain", "Peer"), lines)
 
 
 def tasks():

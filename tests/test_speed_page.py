@@ -24,6 +24,13 @@ def test_the_readme_shows_the_results(benchmarks):
     assert page.headline() in page.README.read_text("utf-8")
 
 
+def test_small_files_come_last_and_no_comparison_is_left_out(benchmarks):
+    page = benchmarks("page")
+    *_, last = lines = page.ranked().values()
+    assert len(last) == len(page.grouped("reading")) and {row.file for row in last} == {"reading"}
+    assert sum(map(len, lines)) == sum(bool(row.gain) for row in page.rows())
+
+
 def test_a_rerun_replaces_only_its_own_rows(benchmarks, monkeypatch, tmp_path):
     harness = benchmarks("harness")
     monkeypatch.setattr(harness, "RESULTS", tmp_path)
