@@ -56,7 +56,7 @@ def of_graph(graph: Graph) -> Drawing:
         centres = np.random.default_rng(0).permutation(nodes)[:MOST_ROWS]
         nodes = joined.around(centres.tolist(), _BALL, MOST_ROWS)
     example = nodes[np.abs(np.diff(joined.starts)[nodes] - _LEGIBLE_DEGREE).argmin()]
-    places = layout(len(nodes), neighbours(graph).among(nodes))
+    places = layout(len(nodes), joined.among(nodes))
     return Drawing(nodes, nodes, places, np.arange(len(nodes)), int(example))
 
 

@@ -47,9 +47,8 @@ class Run:
         self.model = estimator_of(dataset.task)(dataset.target, settings=settings, progress=self._go_on)
         self.graph: Graph = dataset.perturbed(percent, settings.seed)
         self.stop, self.skip, self.abandon = threading.Event(), threading.Event(), threading.Event()
-        self.attention: list[
-            csr_array
-        ] = []  # the first layer's: destinations by sources, for each kind of edge
+        # The first layer's: destinations by sources, for each kind of edge.
+        self.attention: list[csr_array] = []
         self._training: Any = None
         self._facts: dict[str, Any] = {}
         self._history: list[list[float | None]] = []
