@@ -42,9 +42,16 @@ def test_fit_evaluate_and_predict_agree(capsys):
     assert out.to_series().to_list() == customers.to_series().to_list()
 
 
+@pytest.mark.parametrize("command", ["fit link", "simulate", "generate -o new", "solve max-cut -o cut.csv"])
+def test_a_command_without_a_target_passes_over_that_of_a_config(capsys, command):
+    Path("run.toml").write_text('target = "segment"\nseed = 1\n')
+    assert main([*command.split(), "absent.csv", "--config", "run.toml"]) == 2
+    assert "absent.csv" in capsys.readouterr().err
+
+
 def test_a_flag_overrides_the_config_even_with_its_default_value(capsys):
     Path("run.toml").write_text("seed = 3\nhidden = 8\nweight-decay = 0\n")
-    settings = as_json(capsys, *FIT, "--config", "run.toml", "--seed", "0")["settings"]
+    settings = as_json(capsys, *FIT, "--config", "run.toml", "--seed", "0", "--budget=1e30")["settings"]
     assert (settings.get("seed", 0), settings["hidden"], settings["weight_decay"]) == (0, 8, 0)
 
 
@@ -109,6 +116,16 @@ def test_help_imports_nothing_heavy():
     ).split()
     assert "--hidden" in loaded
     assert not {"torch", "numba", "polars", "numpy"} & set(loaded)
+
+
+def test_the_quick_exit_loses_no_handler_output_or_status():
+    code = (
+        "import atexit, sys, tempfile, edgewise.cli as c; kept = tempfile.TemporaryDirectory(dir='.'); "
+        "atexit.register(print, kept.name); sys.argv[1:] = ['fit', 'node']; sys.exit(c.main())"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr[:6]) == (2, "Error:")
+    assert done.stdout and not Path(done.stdout.strip()).exists()
 
 
 def test_layers_and_samplers_import_without_the_table_libraries():

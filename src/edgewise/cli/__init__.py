@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -40,18 +41,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(arguments)
     # Searching torch's and Numba's many objects for cycles as they load would find nothing.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
-    status = None
-
-    @atexit.register  # before the libraries register their own handlers, so it runs after them
-    def leave() -> None:
-        """Skip taking those objects apart one by one."""
-        if status is not None:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(status)
-
     status = _run(sys.argv[1:])
+    atexit.register(id, _Exit(status))
     return status
+
+
+class _Exit:
+    """Ends the process when it is let go of, which spares taking torch's objects apart one by one.
+
+    `atexit` lets go of a handler's arguments only once every handler has run, even those registered before
+    `main` began. If the output cannot be flushed, Python ends as usual and says so.
+    """
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+    def __del__(self) -> None:
+        with suppress(OSError):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(self.status)
 
 
 def _run(arguments: Sequence[str]) -> int:

@@ -3,7 +3,7 @@
 from json import dumps
 
 from edgewise.cli.options import NO_READING, Data, Json, Output, Reading, Targets, target_of
-from edgewise.cli.outputs import check_outputs, noted, wrote
+from edgewise.cli.outputs import check_outputs, noted
 from edgewise.wording import count
 
 
@@ -21,7 +21,7 @@ def convert(
 
     graph = noted(io.convert(data, output, reading, target=target_of(target), progress=True))
     sizes = {"graphs": graph.n_graphs, "nodes": graph.n_nodes, "edge_rows": len(graph.structure)}
-    if json:
-        print(dumps({"store": str(output), **sizes, "target": graph.target}, indent=2))
+    facts = {"store": str(output), **sizes, "target": graph.target}
     graphs = f"{graph.n_graphs:,} graphs, " if graph.n_graphs > 1 else ""
-    wrote(f"{graphs}{count(graph.n_nodes, 'node')}, {count(len(graph.structure), 'edge row')}", output)
+    summary = f"{graphs}{count(graph.n_nodes, 'node')}, {count(len(graph.structure), 'edge row')}"
+    print(dumps(facts, indent=2) if json else f"Wrote {summary} to {output}.")

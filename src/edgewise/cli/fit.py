@@ -57,9 +57,10 @@ def _command(task: str) -> Any:
             predictions: Write the predictions to this .csv, .tsv, .parquet, .jsonl or .xlsx file.
             perturb: First remove (if negative) or add this percentage of the edges at random, by `--seed`.
         """
+        if target and task == "link":
+            raise InputError("`fit link` predicts no column, so it takes no --target.")
         settings, columns = settings_and_target(flags, training.config, target_of(target))
-        if columns and task == "link":
-            raise InputError("`fit link` predicts no column, so it takes no --target, nor one in --config.")
+        columns = None if task == "link" else columns
         checkpoints = checkpoints_of(checkpoints, output, settings)
         training.check(reading, data, table=predictions, files=[output], folder=checkpoints)
         from edgewise.tasks.estimator import estimator_of

@@ -108,8 +108,5 @@ def settings_and_target(
 
 
 def settings_of(flags: Flags, config: Path | None) -> Settings:
-    """Likewise, for a command that has no target."""
-    settings, target = settings_and_target(flags, config, None)
-    if target:
-        raise InputError(f"This command predicts no column. Take `target` out of {config}.")
-    return settings
+    """Likewise, for a command that has no target. One file may serve several commands."""
+    return settings_and_target(flags, config, None)[0]

@@ -285,7 +285,7 @@ def _checked(name: str, annotation: Any, value: Any) -> Any:
 def _number(name: str, kind: type, value: Any) -> Any:
     low, high = _RANGES.get(name, (0, inf))
     is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= min(high, sys.maxsize)):
+    if not (is_number and low <= value <= min(high, sys.maxsize if kind is int else sys.float_info.max)):
         span = f"of at least {low:g}" if high == inf else f"from {low:g} to {high:,}"
         raise InputError(f"{name} must be a {'whole ' * (kind is int)}number {span}, not {value!r}.")
     return kind(value)

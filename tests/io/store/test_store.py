@@ -141,7 +141,7 @@ def test_a_released_store_reads_as_it_did(released):
 def test_the_commands_give_on_a_store_what_they_give_on_its_tables(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["convert", *BANK, "--weight", "amount", "--target", "segment", "-o", "store"]) == 0
-    assert "300 nodes, 1,200 edge rows" in capsys.readouterr().err
+    assert "300 nodes, 1,200 edge rows" in capsys.readouterr().out
     fit = ["--model", "sage", "--epochs", "3", "--no-baselines", "-o"]
     assert main(["fit", "node", *BANK, "--weight", "amount", "--target", "segment", *fit, "tables.ew"]) == 0
     assert main(["fit", "node", "store", *fit, "store.ew"]) == 0
