@@ -10,7 +10,8 @@ import edgewise as ew
 from edgewise.cli import main
 from edgewise.errors import EdgewiseWarning
 from edgewise.graph import EdgeTable
-from edgewise.tasks.link import ranking
+from edgewise.tasks import checkpoint
+from edgewise.tasks.link import cold, ranking, trial
 from planted import planted
 
 QUICK = {"epochs": 4, "baselines": False}
@@ -310,6 +311,22 @@ def test_a_node_table_of_linked_nodes_alone_does_not_betray_the_held_out_links(u
     graph = ew.Graph(EdgeTable(*ends.reshape(2, -1), len(used)), x, types=types)
     report = fit(graph, split="70/10/20").report
     assert report.test["roc_auc"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_checkpoint_from_before_non_links_were_matched_is_validated_again(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    ends = 4 * random.integers(100, size=(2, 300)) + random.integers(4, size=300)
+    used, ends = np.unique(ends, return_inverse=True)
+    graph = ew.Graph(EdgeTable(*ends.reshape(2, -1), len(used)), np.eye(4, dtype=np.float32)[used % 4])
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    settings = {"epochs": 1, "split": "70/20/10"}  # an autoencoder trains on the same pairs either way
+    with monkeypatch.context() as older:
+        older.setattr(cold, "matched", lambda view, non_links, *_: non_links)
+        older.setattr(trial._Lesson, "state_dict", lambda self: {"epoch": torch.tensor(self.epoch)})
+        fit(graph, "gae", **settings, checkpoints=tmp_path)
+    assert any(tmp_path.iterdir())
+    resumed, fresh = fit(graph, "gae", **settings, checkpoints=tmp_path), fit(graph, "gae", **settings)
+    assert_frame_equal(resumed.predict(graph, top=1), fresh.predict(graph, top=1))
 
 
 def test_a_spectral_layer_is_refused_with_the_reason(graph):

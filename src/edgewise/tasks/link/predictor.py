@@ -194,7 +194,7 @@ class LinkPredictor(Estimator):
 
     def _keys(self, links: Links) -> np.ndarray:
         """Each pair as the past's `pairs` would number it, or a negative number if it has a new end."""
-        place = self.past.nodes.find(links.graph, node_keys(links.graph))
+        place = self.past.nodes.find(links.graph, node_keys(links.graph, self.past.nodes.graphs))
         low, high = np.sort([place[links.src], place[links.dst]], axis=0)
         return low * self.past.rows.n_nodes + high
 

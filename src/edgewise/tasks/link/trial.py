@@ -10,13 +10,13 @@ from torch.nn.functional import softplus
 
 from edgewise.progress import Progress
 from edgewise.settings import Settings
-from edgewise.tasks import metrics, sizing
+from edgewise.tasks import circumstances, metrics, sizing
 from edgewise.tasks.link import ends, recipes
 from edgewise.tasks.link.problem import Examples, Problem
 from edgewise.tasks.link.scorers import GAE, RULES, Scorer, of_encoder, scorer
 from edgewise.tasks.link.view import Pairs
 from edgewise.tasks.loop import Check, Randomness, Training
-from edgewise.tasks.model_file import Tensors
+from edgewise.tasks.model_file import Tensors, under
 from edgewise.tasks.networks import Layer
 from edgewise.tasks.task import CUSTOM
 from edgewise.tasks.trial import Staged
@@ -58,6 +58,7 @@ class _Lesson:
 
     def __init__(self, problem: Problem, net: Any, settings: Settings) -> None:
         self.problem, self.net, self.settings, self.epoch = problem, net, settings, 0
+        self.matched = True  # whether its epochs were validated on non-links from `cold.matched`
 
     def losses(self) -> Iterator[Tensor]:
         net, rounds = self.net, self.problem.batches
@@ -82,10 +83,10 @@ class _Lesson:
         return Check(score(examples.y.numpy() > 0, logits.numpy()), float(examples.loss(logits)), logits)
 
     def state_dict(self) -> Tensors:
-        return {"epoch": torch.tensor(self.epoch)}
+        return {"epoch": torch.tensor(self.epoch), "matched": torch.tensor(True)}
 
     def load_state_dict(self, state: Tensors) -> None:
-        self.epoch = int(state["epoch"])
+        self.epoch, self.matched = int(state["epoch"]), "matched" in state
 
     def _in_steps(self, batches: list[Examples]) -> Iterator[Tensor]:
         """The losses of all these examples, a few pairs of one view at a time."""
@@ -132,7 +133,9 @@ class LinkTrial(Staged):
         if settings.model not in RULES:
             make = Reconstruction if isinstance(self.model, GAE) else _Lesson
             lesson = make(problem, self.model, self.settings)
-            self.trainings.append(Training(self.model, lesson, self.settings, randomness))
+            self.trainings.append(training := Training(self.model, lesson, self.settings, randomness))
+            if training.best and not lesson.matched:
+                self._validate_again(training)
 
     def cost(self) -> float:
         return self.calibration()[2]
@@ -151,6 +154,15 @@ class LinkTrial(Staged):
 
     def _fit_rules(self, progress: Progress) -> None:
         self.epoch = 1
+
+    def _validate_again(self, training: Training) -> None:
+        """The logits that an older checkpoint kept from its best epoch may be those of other non-links."""
+        state = training.state_dict()
+        self.model.load_state_dict(under("kept", state))
+        self.model.eval()
+        with torch.no_grad(), circumstances.unlogged():
+            training.best = training.lesson.validate()
+        self.model.load_state_dict(under("net", state))
 
 
 @torch.no_grad()
