@@ -104,16 +104,19 @@ def _listed(pairs: np.ndarray, rows: EdgeTable) -> np.ndarray:
 
 
 def _traits(graph: Graph, names: pl.Series, nodes: np.ndarray) -> pl.DataFrame:
+    if not len(nodes):
+        return pl.DataFrame(schema=dict.fromkeys(_TRAIT, pl.String))
     columns = {
         c.name: labels(c.gather(nodes)) for c in graph.table("node")[:, :16] if not c.dtype.is_nested()
     }
     if graph.x is not None:
         x = densified(take_rows(graph.x.detach().cpu(), torch.from_numpy(nodes))).float().numpy()
         columns[""] = pl.Series([str(zlib.crc32(row.tobytes())) for row in x], dtype=pl.String)
+    named = names.gather(nodes).to_list()
     rows = [
         (node, name, str(zlib.crc32(value.encode())))
         for name, column in columns.items()
-        for node, value in zip(names.gather(nodes), column, strict=True)
+        for node, value in zip(named, column.to_list(), strict=True)
         if value is not None
     ]
     return pl.DataFrame(rows, dict.fromkeys(_TRAIT, pl.String), orient="row")

@@ -26,7 +26,8 @@ def ratio(part: np.ndarray | float, whole: np.ndarray | float) -> np.ndarray:
 def mean(values: np.ndarray | list[float]) -> float:
     """The mean of those values that are defined."""
     values = np.asarray(values, float)
-    return float(ratio(np.nansum(values), (~np.isnan(values)).sum()))
+    defined = values[~np.isnan(values)]
+    return float(defined.sum() / len(defined)) if len(defined) else np.nan
 
 
 def class_counts(truth: np.ndarray, predicted: np.ndarray, classes: int) -> list[np.ndarray]:

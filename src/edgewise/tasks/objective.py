@@ -1,6 +1,6 @@
 """`Objective`: a model's targets side by side, with their losses and scores averaged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -14,6 +14,8 @@ from torch import Tensor
 from edgewise.io.encoding import Target
 from edgewise.tasks import metrics
 from edgewise.tasks.heads import HEADS, Classes, Head, Number
+
+Rows = np.ndarray | slice
 
 
 @dataclass(frozen=True)
@@ -98,16 +100,22 @@ class Objective:
 
     def tuned(self, predictions: Tensor, y: Tensor) -> Self:
         """With the thresholds that suit these validation rows."""
-        pairs = self._known(predictions, y)
+        pairs = self._known(predictions.cpu().numpy(), y.cpu().numpy())
         return replace(self, heads=tuple(head.tuned(*known) for head, *known in pairs))
 
     def score(self, predictions: Tensor, y: Tensor, metric: str | None = None) -> float:
         """The mean of one metric over the targets that have it."""
-        metric = metric or self.metric
-        known = self._known(predictions, y)
-        return metrics.mean(
-            [head.score(metric, p, y) for head, p, y in known if len(y) and metric in head.names()]
-        )
+        return self.scorer(predictions, y, metric)(slice(None))
+
+    def scorer(self, predictions: Tensor, y: Tensor, metric: str | None = None) -> Callable[[Rows], float]:
+        """`score` on any choice of these rows."""
+        name, values, labels = metric or self.metric, predictions.cpu().numpy(), y.cpu().numpy()
+
+        def score(at: Rows) -> float:
+            known = self._known(values[at], labels[at])
+            return metrics.mean([h.score(name, p, y) for h, p, y in known if len(y) and name in h.names()])
+
+        return score
 
     def scores(self, predictions: Tensor, y: Tensor) -> dict[str, float]:
         """Every metric that these rows define, the main one first."""
@@ -122,7 +130,7 @@ class Objective:
 
     def per_class(self, predictions: Tensor, y: Tensor) -> dict[str, dict[str, float]]:
         """The rows, recall and precision of each class that a single target has among these rows."""
-        head, *known = next(self._known(predictions, y))
+        head, *known = next(self._known(predictions.cpu().numpy(), y.cpu().numpy()))
         if len(self.heads) > 1 or isinstance(head, Number):
             return {}
         counts = zip(head.target.classes, *(count.tolist() for count in head.counts(*known)), strict=False)
@@ -142,8 +150,7 @@ class Objective:
                 probabilities.append(pl.Series(f"probability{of}_{class_name(name)}", column))
         return decided + probabilities
 
-    def _known(self, predictions: Tensor, y: Tensor) -> Iterator[tuple[Head, np.ndarray, np.ndarray]]:
-        values, labels = predictions.cpu().numpy(), y.cpu().numpy()
+    def _known(self, values: np.ndarray, labels: np.ndarray) -> Iterator[tuple[Head, np.ndarray, np.ndarray]]:
         for head, at, label_at in self.parts:
             known = ~np.isnan(labels[:, label_at.start])
             rows = slice(None) if known.all() else known

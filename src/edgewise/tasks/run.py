@@ -186,9 +186,9 @@ class Contest(Runner[Candidate]):
 
         blind = [name for k, name in enumerate(baselines) if name == NO_GRAPH or not k]
         rival = max(reversed(blind), key=merit, default=None)
-        compared = [self.predictions, *([tested[rival]] if rival else [])]
+        compared = [objective.scorer(p, y) for p in (self.predictions, *([tested[rival]] if rival else []))]
         rows, seed = len(y) if self.resamples else 0, self.settings.seed
-        errors = standard_errors(lambda at: [objective.score(p[at], y[at]) for p in compared], rows, seed)
+        errors = standard_errors(lambda at: [score(at) for score in compared], rows, seed)
         scores = {name: baselines[name][0].objective.scores(each, y) for name, each in tested.items()}
         return Run(
             objective.scores(validation, y_validation),

@@ -102,7 +102,8 @@ class Supervised(Estimator):
         """Scores on the test rows, or else on all labelled rows, but for any that the model learned from."""
         graph, objective = self.read(graph), self.ensemble.objective
         predictions, y, left_out = self.held_out(graph)
-        errors = standard_errors(lambda at: [objective.score(predictions[at], y[at])], len(y), 0)
+        score = objective.scorer(predictions, y)
+        errors = standard_errors(lambda at: [score(at)], len(y), 0)
         about = f"{graph.name}: {', '.join(objective.names)} on {len(y):,} {self.task}s"
         about += f", leaving out {left_out:,} that the model learned from" * bool(left_out)
         run = Run({}, objective.scores(predictions, y), {}, errors)
