@@ -15,6 +15,7 @@ from edgewise.settings import ReadOptions
 
 ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
 REMARKS = re.compile(rb"(?m)^[ \t]*(?://|#|```).*")  # comment lines and Markdown fences
+INNER = ("data", "attributes", "metadata")
 KNOWN = {"nodes", "links", "edges", "elements", "node_ids", "directed", "multigraph", "graph"}
 
 
@@ -60,11 +61,11 @@ def read(path: Path, options: ReadOptions) -> Graph:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """The attributes, also where they are one level down. Cytoscape's positions and styles are left out."""
+    if record.keys().isdisjoint(INNER):
+        return record
     if isinstance(record.get("data"), dict) and not {"id", "source"} & set(record):
         return dict(record["data"])
-    inner = [
-        record.pop(key) for key in ("data", "attributes", "metadata") if isinstance(record.get(key), dict)
-    ]
+    inner = [record.pop(key) for key in INNER if isinstance(record.get(key), dict)]
     return {name: value for values in (*inner, record) for name, value in values.items()}
 
 
@@ -76,5 +77,7 @@ def _edge(record: Any, options: ReadOptions) -> tuple[Any, Any, dict[str, Any]]:
     for src, dst in (options.src, options.dst), *ENDS:
         if src in attributes and dst in attributes:
             ends = attributes.pop(src), attributes.pop(dst)
-            return *ends, {name: value for name, value in attributes.items() if name not in ("id", "key")}
+            for name in "id", "key":
+                attributes.pop(name, None)
+            return *ends, attributes
     raise InputError(f"The edge {str(record)[:80]} has no source and target. Name them with --src and --dst.")
