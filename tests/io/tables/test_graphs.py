@@ -246,6 +246,18 @@ def test_feature_matrices(read, tmp_path, name):
     assert read("from,to\n2,1\n1,0\n", features=str(path)).x.to_dense().tolist() == x.tolist()
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",a,b,c,note\na,0,1,0,x\nb,1,0,2,y\nc,0,2,0,z\n", "column 'note' has no row"),
+        (",a,b,c\na,about 0,1,0\nb,1,0,2\nc,0,2,0\n", "row 2, column 'a'.*not a number"),
+    ],
+)
+def test_a_flawed_adjacency_matrix_is_not_taken_for_a_list_of_edges(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
 def test_a_matrix_without_ids_is_never_matched_by_chance(read):
     with pytest.raises(InputError, match="3 rows without ids"):
         read(PATH, features=np.eye(3))

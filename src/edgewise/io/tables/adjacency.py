@@ -24,7 +24,24 @@ SURELY_A_MATRIX = 8  # an edge table is seldom this wide, square and all numbers
 def as_edges(table: Table, named: pl.Series | None) -> Table:
     """The table with a row for each edge, and a row with one end for each node that has none."""
     lists = _from_neighbours(table) or _from_choices(table) or _from_lists(table)
-    return lists or _from_matrix(table, named) or _from_incidence(table) or table
+    return lists or _from_matrix(table, named) or _from_incidence(table) or _unless_matrix(table)
+
+
+def _unless_matrix(table: Table) -> Table:
+    """The table, unless its rows are named after its columns: a flawed matrix is no list of edges."""
+    first, cells = table.names[0], table.cells
+    if not table.headed or not 3 <= cells.height < cells.width or table.options.src or table.options.dst:
+        return table
+    own = set(ids.spelled(cells[first]))
+    if len(own) < cells.height or not own <= set(table.names[1:]):
+        return table
+    if extra := [name for name in table.names[1:] if name not in own]:
+        raise InputError(
+            f"{table.title} looks like an adjacency matrix, but its column {extra[0]!r} has no row. Add the "
+            "row or remove the column, or name the ends of edges with --src and --dst."
+        )
+    _entries(cells[:, 1:], table)  # which names the cell that is no number
+    return table
 
 
 def _from_neighbours(table: Table) -> Table | None:
