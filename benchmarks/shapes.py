@@ -121,7 +121,7 @@ def pace(graph, row):
     """How many rounds, and the seconds of a turn."""
     if graph in HUGE:
         return (3, 0.5) if row in FLOORS and graph == "Large" else (1, 1.5)
-    return (9 if graph in CITATIONS else 5, 0.04) if row in FLOORS else (3, 0.02)
+    return (7, 0.1) if row in FLOORS else (3, 0.03)
 
 
 def measure(field, workload, compiled=False):
