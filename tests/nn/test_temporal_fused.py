@@ -1,8 +1,8 @@
 import torch
 
 import edgewise as ew
-from edgewise.nn import Linear, dropout
-from edgewise.nn.temporal_fused import dense, embedded, gru, shares, sum_beside
+from edgewise.nn import Linear
+from edgewise.nn.temporal_fused import embedded, gru, shares, sum_beside
 
 
 def test_the_fused_steps_have_the_values_and_gradients_of_their_equations():
@@ -11,32 +11,28 @@ def test_the_fused_steps_have_the_values_and_gradients_of_their_equations():
     nodes, windows, width = 23, 91, 61
     A = torch.rand(nodes, nodes) * (torch.rand(nodes, nodes) < 0.3)
     edges, first = ew.Edges.from_matrix(A), Linear(6, width, bias=False)
-    second, third = Linear(2 * width, width), Linear(width, width)
     x, context = torch.randn(2 * nodes * windows, 3), torch.randn(nodes * windows, 5)
     gaps, V, z = 1.0 * (x > 1), *(torch.randn(rows, width, requires_grad=True) for rows in (5, nodes))
-    w, direction = edges.weight.requires_grad_(), torch.randn(nodes * windows, width)
+    w = edges.weight.index_fill(0, torch.arange(0, len(edges), 5), 0).requires_grad_()
+    directions = [torch.randn(len(rows), width) for rows in (x, x, context)]
 
     def fused():
         h, c = embedded((x, gaps, context), first.weight, V, z)
-        h = dense(second, h.view(len(c), -1), relu=True, p=0.25)
-        sums, h = sum_beside(h, edges.reweighted(w))
-        return dense(third, sums, onto=h + c)
+        sums, rest = sum_beside(h, edges.reweighted(w))
+        assert "Embedded" in h.grad_fn.name()
+        assert "SumBeside" in sums.grad_fn.name()
+        return sums, rest, c
 
     def plain():
         c = context @ V + z.repeat_interleave(windows, 0)
-        h = (torch.cat([x, gaps], 1) @ first.weight + c.repeat_interleave(2, 0)).relu().view(len(c), -1)
-        h = (h @ second.weight + second.bias).relu() * dropout(torch.ones_like(c), 0.25)
+        h = (torch.cat([x, gaps], 1) @ first.weight + c.repeat_interleave(2, 0)).relu()
         matrix = torch.zeros_like(A).index_put((edges.dst, edges.src), w)
-        return h + c + (matrix @ h.view(nodes, -1)).view(h.shape) @ third.weight + third.bias
+        return (matrix @ h.view(nodes, -1)).view(h.shape), h, c
 
     def results(equation):
-        torch.manual_seed(1)
-        out, inputs = equation(), [V, z, w, first.weight, *second.parameters(), *third.parameters()]
-        return out, *torch.autograd.grad(out, inputs, direction)
+        outs = equation()
+        return *outs, *torch.autograd.grad(outs, [V, z, w, first.weight], directions)
 
-    assert "DenseLayer" in fused().grad_fn.name() or not torch.backends.cpu.get_cpu_capability().startswith(
-        "AVX"
-    )
     for ours, expected in zip(results(fused), results(plain), strict=True):
         torch.testing.assert_close(ours, expected, rtol=0, atol=1e-5 * float(expected.detach().abs().max()))
 

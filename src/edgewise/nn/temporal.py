@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from edgewise.nn.linear import Linear, glorot
-from edgewise.nn.temporal_fused import dense, gru, shares, sum_beside
+from edgewise.nn.temporal_fused import gru, shares, sum_beside
 from edgewise.sparse import Edges
-from edgewise.sparse.dropout import dropout
+from edgewise.sparse.dropout import Rectifier, dropout
 from edgewise.sparse.pattern import remembered
 
 
@@ -51,7 +51,7 @@ class Exchange(nn.Module):
             total, h = sum_beside(h, each)
             sums.append(total)
         for linear, total in zip(self.maps, sums, strict=True):
-            h = dense(linear, total, onto=h)
+            h = linear(total, onto=h)
         return h
 
 
@@ -86,7 +86,7 @@ class TemporalConv(nn.Module):
 
     def forward(self, h: Tensor, edges: Sequence[Sequence[Edges]]) -> Tensor:
         for convolution, exchange, own in zip(self.convolutions, self.exchanges, edges, strict=True):
-            h = dense(convolution, h.view(-1, 2 * h.shape[1]), relu=True, p=self.p * self.training)
+            h = convolution(h.view(-1, 2 * h.shape[1]), then=Rectifier(self.p * self.training))
             h = exchange(h, own)
         return h
 

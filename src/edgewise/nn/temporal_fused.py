@@ -14,25 +14,19 @@ from edgewise.sparse.eager import eager
 from edgewise.sparse.gradients import needs_gradient, sddmm, spmm, through
 from edgewise.sparse.linear import linear
 from edgewise.sparse.pattern import Matrix, Pattern
-from edgewise.sparse.pointwise import worth_fusing
 
 _FEW = 24  # inputs of a step or a window, past which a matrix product beats the fused kernel
 _MIDDLING = range(256, 30_000)  # edges, few enough that launches cost more than one thread's arithmetic
 _ROWS = 2048  # below which a fit is over before more kernels would have compiled
 
 
-def dense(layer: Any, x: Tensor, onto: Tensor | None = None, relu: bool = False, p: float = 0.0) -> Tensor:
-    """`layer(x, onto=onto)` for a `Linear`, and with `relu` then that and a dropout of `p`."""
-    fused = _dense(x, layer.weight, layer.bias, onto, p if relu else None)
-    return dropout(layer(x, onto=onto), p * relu, relu=relu) if fused is None else fused
-
-
 @eager
 def gru(cell: Any, x: Tensor, state: Tensor) -> Tensor:
     """`cell(x, state)` for a `GRUCell`."""
-    a = _dense(x, cell.weight_ih.T, cell.bias_ih, None, None)
-    b = _dense(state, cell.weight_hh.T, cell.bias_hh, None, None)
-    return cell(x, state) if a is None or b is None else _Gates.apply(a, b, state)
+    if len(x) < _ROWS or not _is_plain(x, state, cell.weight_ih) or torch.is_autocast_enabled("cpu"):
+        return cell(x, state)
+    a, b = linear(x, cell.weight_ih.T, cell.bias_ih), linear(state, cell.weight_hh.T, cell.bias_hh)
+    return _Gates.apply(a, b, state)
 
 
 @eager
@@ -66,29 +60,13 @@ def sum_beside(h: Tensor, edges: Edges) -> tuple[Tensor, Tensor]:
     The gradient of those uses is then what the sums' own is added onto, with no pass of its own.
     """
     w = edges.matrix.values
-    if w is not None and len(edges) and needs_gradient(h) and _fusable(h, w):
+    if w is not None and len(edges) and needs_gradient(h) and _is_plain(h, w):
         return _SumBeside.apply(edges.pattern, w, h.contiguous())
     return edges.sum(h.reshape(edges.n_src, -1)).view(h.shape), h
 
 
 def _is_plain(*tensors: Any) -> bool:
     return all(each.is_cpu and each.dtype == torch.float32 for each in tensors) and backend(tensors[0]).FUSED
-
-
-def _fusable(rows: Tensor, *others: Tensor) -> bool:
-    return rows.is_cpu and len(rows) >= _ROWS and worth_fusing(rows, *others)
-
-
-@eager
-def _dense(x: Tensor, weight: Tensor, bias: Tensor | None, onto: Tensor | None, p: float | None) -> Any:
-    """None where the kernel does not suit."""
-    added = [each for each in (bias, onto) if each is not None]
-    if added and _fusable(x, weight, *added):
-        from edgewise.sparse import dense_layer
-
-        if dense_layer.suits(weight):
-            return dense_layer.DenseLayer.apply(x.contiguous(), weight.contiguous(), bias, onto, p)
-    return None
 
 
 def _shares(edges: Edges, keys: Tensor, z: Tensor) -> Any:

@@ -274,4 +274,5 @@ def gates(a: Tensor, b: Tensor, state: Tensor, grad: Tensor | None = None) -> tu
 
 
 def _lanes(rows: Tensor) -> tuple[int]:
-    return (lanes_for(rows.shape[1], rows.itemsize, registers=4),)
+    """Narrow rows use the build of the usual width, as another would take longer to compile than it saves."""
+    return (lanes_for(max(rows.shape[1], 64), rows.itemsize, registers=4),)

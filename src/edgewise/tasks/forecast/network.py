@@ -12,9 +12,10 @@ from edgewise.errors import InputError
 from edgewise.graph import Graph
 from edgewise.nn import LAYERS, Linear
 from edgewise.nn.temporal import Affinity, EachStep, Exchange, GraphGRU, TemporalConv
-from edgewise.nn.temporal_fused import dense, embedded
+from edgewise.nn.temporal_fused import embedded
 from edgewise.settings import Settings
 from edgewise.sparse import Edges
+from edgewise.sparse.dropout import Rectifier
 from edgewise.tasks.forecast.windows import Batch, Shape, Windows
 from edgewise.tasks.networks import Layer
 
@@ -139,8 +140,8 @@ class Network(nn.Module):
         edges = neighbors.edges[: self.directions]
         layers = self.affinity(edges, z) if self.affinity else [edges] * len(self.body.exchanges)
         h, context = embedded(self.inputs(batch), self.window.weight, self.context.weight, self.node(z))
-        h, plain = dense(self.hidden, self.body(h, layers), onto=context, relu=True), self.rule(batch)
-        return dense(self.out, h, onto=plain.flatten(0, 1)).view(plain.shape)
+        h, plain = self.hidden(self.body(h, layers), onto=context, then=Rectifier()), self.rule(batch)
+        return self.out(h, onto=plain.flatten(0, 1)).view(plain.shape)
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
         """The readings and their gaps with a row for each step of the body, and one for each window."""
