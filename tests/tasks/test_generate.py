@@ -144,6 +144,19 @@ def test_what_is_written_reads_back(of_stars, tmp_path, name):
     assert contents(back) == contents(samples)
 
 
+def test_samples_that_overlap_in_time_leave_each_other_alone(of_stars):
+    """As those of two threads do. Here one is drawn in the middle of a step of the other."""
+    alone, waiting = contents(of_stars.sample(3)), [1]
+
+    def interrupt(*_):
+        if waiting:
+            of_stars.sample(5, seed=waiting.pop())
+
+    with of_stars.net.layers.register_forward_pre_hook(interrupt):
+        assert contents(of_stars.sample(3)) == alone
+    assert not waiting
+
+
 def test_a_model_file_and_a_seed_give_the_same_samples(of_stars, tmp_path):
     of_stars.save(tmp_path / "stars.ew")
     loaded = ew.load(tmp_path / "stars.ew")

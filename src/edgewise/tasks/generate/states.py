@@ -1,5 +1,6 @@
 """The hidden row of each node of some graphs as they grow."""
 
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,9 @@ class States:
     """
 
     def __init__(self, net: Builder, growth: Growth) -> None:
-        self.net, self.growth, self.starts = net, growth, growth.sizes.cumsum() - growth.sizes
+        # The hooks go on a copy, as another thread may be sampling from the same network.
+        self.net = deepcopy(net) if net.reads_neighbours_alone else net
+        self.growth, self.starts = growth, growth.sizes.cumsum() - growth.sizes
         self.count = int(growth.sizes.sum())
         self.kept: dict[Any, Tensor] = {}
         self.x, self.pairs = np.zeros((self.count, net.node_width), np.float32), np.zeros((3, 0), int)
