@@ -75,6 +75,15 @@ def test_a_step_gives_the_cpus_numbers_and_never_waits(gpu, switches, name, opti
             step(*there)
 
 
+def test_a_direction_takes_its_opposite_along(gpu):
+    base = random_edges(30)
+    src, dst = torch.cat([base.src, base.dst]), torch.cat([base.dst, base.src])
+    part = ew.Edges.from_pairs(src, dst, 30, kind=torch.arange(len(src)) // len(base)).by_direction(2)[0]
+    ((fetched,),) = prefetched([(part,)], "cuda")
+    for there in part.to("cuda"), fetched:
+        assert_close(there.normalized().weight.cpu(), part.normalized().weight)
+
+
 @pytest.mark.parametrize(
     ("name", "sparse", "more"), [("gcn", True, ""), ("sage", False, "overlap"), ("gat", False, "")]
 )

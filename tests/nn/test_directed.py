@@ -24,6 +24,15 @@ def test_each_direction_is_divided_by_its_own_in_and_out_degrees():
         torch.testing.assert_close(part.normalized().sum(identity), A / (A.sum(1)[:, None] * A.sum(0)).sqrt())
 
 
+def test_derived_edges_are_not_divided_by_the_degrees_of_other_weights():
+    part, identity = payments().edges.by_direction(4)[0], torch.eye(60)
+    assert torch.equal(part.with_self_loops().normalized().weight, part.normalized().weight)
+    for derived in part.unweighted(), part.reversed(), part.where(part.src < 30):
+        A = derived.with_self_loops().sum(identity)
+        expected = A / (A.sum(1)[:, None] * A.sum(1)).sqrt()
+        torch.testing.assert_close(derived.normalized().sum(identity), expected)
+
+
 @pytest.mark.parametrize("model", ["gcn", "gcnii"])
 def test_a_deep_stack_stays_small_and_blocks_give_the_same(model, tmp_path):
     graph, layers = payments(), 2 if model == "gcn" else 32
@@ -37,5 +46,8 @@ def test_a_deep_stack_stays_small_and_blocks_give_the_same(model, tmp_path):
 def test_weights_that_were_trained_on_in_degrees_keep_them():
     graph = payments()
     old, new = (ew.nn.GNN("gcn", 3, 16, 2, kinds=4, directed=directed).eval() for directed in (False, True))
+    before = new(graph.x, graph.edges)
+    new.load_state_dict({}, strict=False)
+    assert torch.equal(new(graph.x, graph.edges), before)
     new.load_state_dict(old.state_dict())
     assert torch.equal(new(graph.x, graph.edges), old(graph.x, graph.edges))

@@ -35,6 +35,6 @@ class PerKind(nn.ModuleList):
         return blend(self.scale, reduce(lambda total, h: blend(1, total, 1, h), outputs))
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
-        if prefix + "directed" not in state_dict:
+        if prefix + "directed" not in state_dict and any(key.startswith(prefix) for key in state_dict):
             self.directed = None
         super()._load_from_state_dict(state_dict, prefix, *rest)

@@ -25,6 +25,7 @@ from edgewise.sparse.pattern import Matrix, Pattern
 
 Batch = TypeVar("Batch", bound=tuple[Any, ...])
 Needs = dict[Any, "Needs"]  # by position in a batch or a list, and by memo key in edges
+_PARTS = "features", "kind", "offsets", "opposite"  # of edges, beside their matrix
 _learned: WeakKeyDictionary[Any, Needs] = WeakKeyDictionary()
 
 
@@ -102,9 +103,8 @@ class _Upload:
         if isinstance(value, Pattern):
             return Pattern(*copies(value.indptr, value.src, value.n_src))
         if isinstance(value, Edges):
-            features, kind, offsets = copies(value.features, value.kind, value.offsets)
-            matrix = Matrix(*copies(value.pattern, value.matrix.values))
-            return replace(value, matrix=matrix, features=features, kind=kind, offsets=offsets)
+            parts = {name: self._copy(getattr(value, name), {}) for name in _PARTS}
+            return replace(value, matrix=Matrix(*copies(value.pattern, value.matrix.values)), **parts)
         if value.layout != torch.strided:  # checked here, it need not be checked there
             X = as_matrix(value)
             pattern, columns, values = copies(X.pattern, X.pattern.src.long(), X.values)

@@ -36,6 +36,7 @@ class Edges:
         origin: In a block, what it knows of the whole graph.
         stand_ins: Whether the weights only say how many of the whole graph's edges each one stands for.
         opposite: Of one direction of a directed graph, the other. Its in-degrees are these out-degrees.
+            Derived edges with other pairs or weights have none.
     """
 
     matrix: Matrix
@@ -319,7 +320,8 @@ class Edges:
             return self
         matrix = Matrix(Pattern(move(self.pattern.indptr), src, self.n_src), move(self.matrix.values))
         features, kind, offsets = map(move, (self.features, self.kind, self.offsets))
-        return replace(self, matrix=matrix, features=features, kind=kind, offsets=offsets)
+        opposite = None if self.opposite is None else self.opposite.to(device)
+        return replace(self, matrix=matrix, features=features, kind=kind, offsets=offsets, opposite=opposite)
 
     def _mapped(self, edge_map: Tensor | None) -> Tensor | None:
         return None if edge_map is None else self.features_of_width(len(edge_map))
@@ -333,7 +335,7 @@ class Edges:
     # For samplers and layers: these trust their input
 
     def reweighted(self, weight: Tensor | None) -> Edges:
-        return replace(self, matrix=Matrix(self.pattern, weight), stand_ins=False)
+        return replace(self, matrix=Matrix(self.pattern, weight), stand_ins=False, opposite=None)
 
     def scaled(self, factor: Tensor) -> Edges:
         return self.reweighted(factor if self.matrix.values is None else factor * self.matrix.values)
@@ -346,8 +348,8 @@ class Edges:
                 values = torch.cat([values, values.new_full((padding, *values.shape[1:]), neutral)])
             return None if values is None else values.index_select(0, entries)
 
-        matrix = Matrix(pattern, pick(self.matrix.values, 1))
-        return replace(self, matrix=matrix, features=pick(self.features, 0), kind=pick(self.kind, 0))
+        matrix, features = Matrix(pattern, pick(self.matrix.values, 1)), pick(self.features, 0)
+        return replace(self, matrix=matrix, features=features, kind=pick(self.kind, 0), opposite=None)
 
 
 def _numbers(name: str, values: Any, pattern: Pattern, axes: int) -> Tensor | None:

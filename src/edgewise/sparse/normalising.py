@@ -27,7 +27,8 @@ def with_self_loops(edges: Edges) -> Edges:
     """With a loop of weight 1 on each destination that has none."""
     lacking = torch.ones(edges.n_dst, dtype=torch.bool, device=edges.device)
     lacking[edges.pattern.src[edges.pattern.src == edges.pattern.dst()]] = False
-    return _plus_loops(edges, lacking.nonzero()[:, 0]) if lacking.any() else replace(edges)
+    looped = _plus_loops(edges, lacking.nonzero()[:, 0]) if lacking.any() else edges
+    return replace(looped, opposite=edges.opposite)
 
 
 @remembered
