@@ -1,5 +1,7 @@
 """Operations that are one step of autograd on a small graph, against the same ones taken apart."""
 
+import copy
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -65,6 +67,34 @@ def test_a_sum_of_mapped_rows_beside_their_own(sparse, n_dst, n_edges, biased):
     assert_close(joined, apart)
 
 
+def test_a_gradient_that_is_passed_on_is_never_added_onto():
+    x, W, grad = normal(300, 5), normal(5, 3), normal(300, 3)
+    onto, given = normal(300, 3).requires_grad_(), grad.clone()
+    for _ in range(2):
+        linear(x, W, onto).backward(given)
+    assert_close((given, onto.grad), (grad, 2 * grad))
+
+
+def test_a_large_bias_costs_the_gradients_of_attention_no_digits():
+    edges, h, a = random_edges(30, 30, 90), normal(30, 6).requires_grad_(), normal(2, 1, 6).requires_grad_()
+    outs = [attend_additively(edges, h, a, 0.0, normal(6) * size) for size in (0, 1e12)]
+    assert_close(*(torch.autograd.grad(out, (h, a), normal(30, 6, seed=2)) for out in outs))
+
+
+def test_gradients_overflow_in_silence():
+    W = normal(5, 3).requires_grad_()
+    linear(torch.ones(1024, 5).double(), W).backward(torch.full((1024, 3), 3e305, dtype=W.dtype))
+    assert W.grad.isinf().all()
+
+
+def test_a_wide_map_s_gradient_may_be_taken_under_autocast():
+    x, W = torch.ones(256, 600), torch.ones(600, 600, requires_grad=True)
+    out = linear(x, W)
+    with torch.autocast("cpu"):
+        out.sum().backward()
+    assert W.grad.eq(256).all()
+
+
 def test_an_infinity_reaches_only_its_neighbours_in_a_dense_graph():
     edges, x = random_edges(200, 200, 17_000), normal(200, 3)
     x[7] = torch.inf
@@ -92,6 +122,26 @@ def test_hooks_see_what_they_would_without_any_joining(name):
     assert_close(net(x, edges), joined)
     assert len(seen) == len(list(first.modules()))
     assert seen[-1].min() < 0
+
+
+class Doubled(ew.nn.Linear):
+    def forward(self, x, *edges):
+        return 2 * super().forward(x, *edges)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("gcn", {}), ("sage", {}), ("rgcn", {}), ("gin", {}), ("gin", {"epsilon": 0.5})]
+)
+def test_a_subclass_in_place_of_a_linear_map_is_called(name, options):
+    edges, x = random_edges(50, 50, 400), normal(50, 4)
+    plain = ew.nn.LAYERS[name](4, 6, **options).double()
+    edited = copy.deepcopy(plain)
+    for module in edited.modules():
+        if type(module) is ew.nn.Linear:
+            module.__class__ = Doubled
+    for weight in plain.parameters():
+        weight.data *= 2
+    assert_close(edited(x, edges), plain(x, edges))
 
 
 @pytest.mark.parametrize("name", ["gcn", "sage", "gat"])

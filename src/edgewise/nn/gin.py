@@ -3,10 +3,11 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from edgewise.nn.linear import Linear
+from edgewise.nn.linear import Linear, must_be_called
 from edgewise.nn.norms import BatchNorm
 from edgewise.sparse import Edges
 from edgewise.sparse.dropout import Rectifier, dropout
+from edgewise.sparse.features import densified
 from edgewise.sparse.linear import linear
 
 
@@ -38,13 +39,20 @@ class GIN(nn.Module):
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         if isinstance(self.epsilon, Tensor) or self.epsilon:
-            h = linear(x, self.first.weight)
-            h = edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + cast(Tensor, self.first.bias))
+            h = self._mapped_sum(x, edges)
         elif self.norm is None:
             return self.second(self.first.of_sum(x, edges.plus_identity(), then=Rectifier()))
         else:
             h = self.first.of_sum(x, edges.plus_identity())
         return self._finish(h)
+
+    def _mapped_sum(self, x: Tensor, edges: Edges) -> Tensor:
+        """The sum with any ε, through the MLP's first linear map."""
+        if must_be_called(self.first):
+            x = densified(x)
+            return self.first(edges.sum(x, onto=(1 + self.epsilon) * edges.dst_rows(x)))
+        h = linear(x, self.first.weight)
+        return edges.sum(h, onto=(1 + self.epsilon) * edges.dst_rows(h) + cast(Tensor, self.first.bias))
 
     def _finish(self, h: Tensor) -> Tensor:
         """The MLP after its first linear map."""

@@ -47,9 +47,10 @@ class Linear(nn.Module):
         then: Rectifier | None = None,
     ) -> Tensor:
         """`then(onto + own(h) + A h W + b)`, with `A h W` multiplied in the order that costs less."""
-        if watched(self, own) or not (own is None or type(own) is Linear):
-            onto = onto if own is None else own(x, edges) + (0 if onto is None else onto)
-            return rectified(self(edges.sum(densified(x)), onto=onto), then)
+        if must_be_called(self, own):
+            h = self(edges.sum(densified(x)))
+            h = h if own is None else h + own(edges.dst_rows(x))
+            return rectified(h if onto is None else h + onto, then)
         W, beside = self.weight, None
         check_width(x, W.shape[0])
         if own is not None:
@@ -64,6 +65,14 @@ class Linear(nn.Module):
 
     def extra_repr(self) -> str:
         return "{} → {}".format(*self.weight.shape)
+
+
+def must_be_called(*maps: nn.Module | None) -> bool:
+    """Whether reading these maps' weights would miss a hook, or a subclass's own `forward`."""
+    for each in maps:
+        if each is not None and type(each).forward is not Linear.forward:
+            return True
+    return watched(*maps)
 
 
 def _sums_first(x: Tensor, edges: Edges, in_dim: int, out_dim: int) -> bool:

@@ -35,7 +35,7 @@ def attend_additively(
     given = edges.pattern, shares, Mask.drawn(p), then and Mask.drawn(then.p)
     if needs_gradient(h, a, bias):
         return _Additive.apply(edges, given, ends, h, a, bias)
-    return backend(h).additive_sums(*given, h, a, bias, ends)
+    return backend(h).additive_sums(*given, h, a, bias, ends, False)[0]
 
 
 def _fusable(edges: Edges, h: Tensor, a: Tensor, bias: Tensor | None) -> bool:
@@ -51,21 +51,18 @@ class _Additive(Function):
     @staticmethod
     def forward(ctx: Any, edges: Edges, given: Any, ends: Any, h: Tensor, a: Tensor, bias: Any) -> Tensor:
         ctx.edges, ctx.given, ctx.ends, then = edges, given, ends, given[-1]
-        out = backend(h).additive_sums(*given, h, a, bias, ends)
-        ctx.save_for_backward(h, a, bias, out)
-        # Callers may change a layer's output in place.
-        return out if then else backend(h).blend(1.0, out, 0.0, None)
+        out, means = backend(h).additive_sums(*given, h, a, bias, ends, True)
+        ctx.save_for_backward(h, a, bias, means, then and out)
+        return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (h, a, bias, out), (*_, mask, then), edges = ctx.saved_tensors, ctx.given, ctx.edges
+        (h, a, bias, means, out), (*_, mask, then), edges = ctx.saved_tensors, ctx.given, ctx.edges
         if not torch.is_grad_enabled():
-            return (
-                None,
-                None,
-                None,
-                *backend(h).additive_gradient(*ctx.given, h, a, bias, ctx.ends, out, grad),
+            for_h, for_a, for_bias = backend(h).additive_gradient(
+                *ctx.given, h, a, ctx.ends, means, out, grad
             )
+            return None, None, None, for_h, for_a, None if bias is None else for_bias
 
         def composed(h: Tensor, a: Tensor, bias: Tensor | None) -> Tensor:
             α = additive_scores(h, a).attention(edges)

@@ -119,7 +119,10 @@ class _Affine(Function):
         if not torch.is_grad_enabled():
             is_bias = ctx.onto_shape != grad.shape
             given = ctx.A, ctx.mask, X or x, W, is_bias, Y or y, V, out, grad, wanted
-            return None, None, *backend(W).affine_gradient(*given)
+            for_x, for_W, for_onto, for_y, for_V = backend(W).affine_gradient(*given)
+            if wanted[2] and not is_bias and out is None:
+                for_onto = grad  # autograd would take another tensor on its memory as free to add onto
+            return None, None, for_x, for_W, for_onto, for_y, for_V
 
         def composed(x: Tensor, W: Tensor, y: Tensor, V: Tensor) -> Tensor:
             return _apart(_plain, ctx.A, X or x, W, None, Y or y, V)

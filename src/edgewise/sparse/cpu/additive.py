@@ -55,16 +55,20 @@ def additive_ends(h: Any, a: Any, slope: float) -> Ends | None:
 
 
 def additive_sums(
-    A: Pattern, w: Any, mask: Mask, then: Mask | None, h: Array, a: Array, bias: Any, ends: Ends
-) -> Array:
-    """`w` has each edge's share of its destination's weight, or is None."""
+    A: Pattern, w: Any, mask: Mask, then: Mask | None, h: Array, a: Array, bias: Any, ends: Ends, keep: bool
+) -> tuple[Array, Array | None]:
+    """The result and, to `keep` for the gradients, its means, which a large bias would round off.
+
+    `w` has each edge's share of its destination's weight, or is None.
+    """
     (_, powers, kept, _), out = ends, empty((A.n_dst, h.shape[1]), h.dtype)
-    constants, (h, _, bias, rows) = _grouped(h, a, _or_zeros(bias, a.size // 2, h), out)
+    means = empty(out.shape, h.dtype) if keep else out[:0]
+    constants, (h, _, bias, *rows) = _grouped(h, a, _or_zeros(bias, a.size // 2, h), means, out)
     edges = A.indptr, A.src, _or_zeros(w, 0, h), *mask
-    _attend((*constants, is_far(h)), *edges, powers, kept, h, bias, rows, work=work(A, out.shape[1]))
+    _attend((*constants, is_far(h)), *edges, powers, kept, h, bias, *rows, work=work(A, out.shape[1]))
     if then is not None:
         rectify(out, *then)
-    return out
+    return out, means if keep else None
 
 
 def additive_gradient(
@@ -74,31 +78,30 @@ def additive_gradient(
     then: Mask | None,
     h: Array,
     a: Array,
-    bias: Any,
     ends: Ends,
-    out: Array,
+    means: Array,
+    out: Array | None,
     grad: Array,
-) -> tuple[Array | None, ...]:
-    """The gradients of `h`, `a` and the bias, given also the result of `additive_sums` and its own."""
+) -> tuple[Array, ...]:
+    """The gradients of `h`, `a` and the bias, given that of the result. Only `then` needs the result."""
     (keys, powers, kept, slope), width, for_h = ends, h.shape[1], empty(h.shape, h.dtype)
-    constants, (h, vectors, added, out, grad, rows) = _grouped(
-        h, a, _or_zeros(bias, width, h), out, grad, for_h
-    )
+    out = means if out is None else out
+    constants, (h, vectors, means, out, grad, rows) = _grouped(h, a, means, out, grad, for_h)
     for_bias, for_a = (
         np.empty((-(-n // _ROWS), k * width), h.dtype) for n, k in ((A.n_dst, 1), (A.n_src, 2))
     )
     gated, scale = (grad, 0.0) if then is None else (empty(grad.shape, h.dtype), then.scale)
     _receive(
-        constants, grad, out, added, scale, gated, kept, for_bias.reshape(-1, h.shape[1]), work=4 * h.size
+        constants, grad, out, means, scale, gated, kept, for_bias.reshape(-1, h.shape[1]), work=4 * h.size
     )
 
     (back, order), for_keys = A.transposed(), empty(keys.shape, h.dtype)
-    for_scores = empty((A.n_edges * len(added), keys.shape[1]), h.dtype)
+    for_scores = empty((A.n_edges * constants[2], keys.shape[1]), h.dtype)
     known = back.indptr, back.src, order, _or_zeros(w, 0, h), *mask, slope, keys, powers, kept, h, gated
     _pull((*constants, is_far(h)), *known, rows, for_keys, for_scores, work=work(A, 2 * width))
     found = A.indptr, for_scores, for_keys, h, vectors
     _finish(constants, *found, rows, for_a.reshape(-1, h.shape[1]), work=4 * h.size + 8 * A.n_edges)
-    return for_h, column_sums(for_a).reshape(a.shape), None if bias is None else column_sums(for_bias)
+    return for_h, column_sums(for_a).reshape(a.shape), column_sums(for_bias)
 
 
 def _grouped(h: Array, a: Array, *others: Array) -> tuple[tuple[int, int, int], list[Array]]:
@@ -185,9 +188,10 @@ def _attend(lanes: int, heads: int, groups: int, far: bool) -> Callable[..., Non
         kept: Array,
         h: Array,
         bias: Array,
+        means: Array,
         out: Array,
     ) -> None:
-        assume(out.shape[1] == h.shape[1])
+        assume(out.shape[1] == means.shape[1] == h.shape[1])
         first, last = share_rows(indptr, part, parts)
         for g in range(groups):
             for i in range(first, last):
@@ -213,7 +217,10 @@ def _attend(lanes: int, heads: int, groups: int, far: bool) -> Callable[..., Non
                 scale = where(mass == 0, 0, 1 / mass)
                 write(up * scale, kept, row, QUERY_UP)
                 write(down * scale, kept, row, QUERY_DOWN)
-                store((total + some) * repeat(scale, each) + load(lanes, bias, g, 0), out, row, 0)
+                mean = (total + some) * repeat(scale, each)
+                if len(means):
+                    store(mean, means, row, 0)
+                store(mean + load(lanes, bias, g, 0), out, row, 0)
 
     return run
 
@@ -228,7 +235,7 @@ def _receive(lanes: int, heads: int, groups: int) -> Callable[..., None]:
         parts: int,
         grad: Array,
         out: Array,
-        bias: Array,
+        means: Array,
         scale: float,
         gated: Array,
         kept: Array,
@@ -240,12 +247,12 @@ def _receive(lanes: int, heads: int, groups: int) -> Callable[..., None]:
             for g in range(groups):
                 total = full(lanes, grad, 0)
                 for i in range(start + g, min(start + _ROWS * groups, len(grad)), groups):
-                    row, result = load(lanes, grad, i, 0), load(lanes, out, i, 0)
+                    row = load(lanes, grad, i, 0)
                     if scale:
-                        row, result = where(result == 0, 0, row * scale), result * (1 / scale)
+                        row = where(load(lanes, out, i, 0) == 0, 0, row * scale)
                         store(row, gated, i, 0)
                     total += row
-                    write(sums(row * (result - load(lanes, bias, g, 0)), heads), kept, i, MEAN)
+                    write(sums(row * load(lanes, means, i, 0), heads), kept, i, MEAN)
                 store(total, for_bias, piece * groups + g, 0)
 
     return run

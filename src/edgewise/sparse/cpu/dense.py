@@ -122,7 +122,9 @@ def cross_product(a: Array, b: Array) -> Array:
     """`aᵀ @ b`. Fixed pieces, added in order, make it the same for any thread count."""
     size = a.shape[1] * b.shape[1]
     if not AVX2 or size > SMALL:
-        return (tensor(a).T @ tensor(b)).numpy()
+        out = empty((a.shape[1], b.shape[1]), a.dtype)
+        torch.mm(tensor(a).T, tensor(b), out=tensor(out))  # with `out`, autocast keeps the type
+        return out
     pieces = 1 << min(5, max(0, (a.shape[0] // 512).bit_length() - 1))
     outs = empty((pieces, a.shape[1], b.shape[1]), a.dtype)
     outs.fill(0)

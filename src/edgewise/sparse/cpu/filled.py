@@ -13,10 +13,8 @@ from edgewise.sparse.cpu.tensors import Array, array
 if TYPE_CHECKING:
     from edgewise.sparse.pattern import Matrix
 
-_FILLED, _FEW = (
-    0.25,
-    1 << 14,
-)  # the least share of its places that such a matrix fills, and its fewest entries
+_FILLED = 0.25  # the least share of its places that such a matrix fills
+_FEW = 1 << 14  # and its fewest entries
 
 
 def times(A: Matrix, x: Array, onto: Array | None) -> Array:

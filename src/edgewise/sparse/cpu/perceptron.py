@@ -14,6 +14,7 @@ from torch import Tensor
 from edgewise.sparse.cpu.buffers import empty
 from edgewise.sparse.cpu.dense import BLOCK, REGISTERS, TILE, fetch, tile
 from edgewise.sparse.cpu.memory import AVX2, lanes_for, load, store
+from edgewise.sparse.cpu.sparse import add_pieces
 from edgewise.sparse.cpu.tensors import Array
 from edgewise.sparse.cpu.vectors import full, where
 from edgewise.sparse.jit import Kernel, helper, share
@@ -56,9 +57,7 @@ class Unit:
         given = grad, self.y, self.terms, self.blocks, self.x.T, w_t
         earlier = (before.y, before.terms, before.blocks) if before else (self.y[:0],) * 3
         propagate(self.lanes, *given, for_norm, for_w, for_x, *earlier, work=self.work)
-        return [
-            torch.from_numpy(each) for each in (np.add.reduce(for_w), for_norm[2], for_norm[1], for_norm[0])
-        ]
+        return [torch.from_numpy(each) for each in (add_pieces(for_w), for_norm[2], for_norm[1], for_norm[0])]
 
 
 def _product(lanes: int) -> Callable[..., None]:

@@ -154,7 +154,10 @@ def scatter(A: Pattern, w: Array, x: Array) -> Array:
 
 
 def add_pieces(pieces: Array) -> Array:
-    return np.add.reduce(pieces) if len(pieces) > 1 else np.ascontiguousarray(pieces[0])
+    if len(pieces) == 1:
+        return np.ascontiguousarray(pieces[0])
+    with np.errstate(all="ignore"):  # as in torch, an overflow shows in the result alone
+        return np.add.reduce(pieces)
 
 
 @Kernel
