@@ -6,6 +6,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
+import numpy as np
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
@@ -16,6 +18,7 @@ from edgewise.sparse import cpu, reference
 from edgewise.sparse.checks import as_features
 from edgewise.sparse.cpu import tensors
 from edgewise.sparse.dropout import dropout
+from edgewise.sparse.jit import Kernel
 from edgewise.sparse.linear import linear
 from graphs import normal, random_edges
 
@@ -152,3 +155,20 @@ def test_a_second_process_compiles_nothing():
     """
     runs = [subprocess.run([sys.executable, "-c", script], capture_output=True, check=True) for _ in range(2)]
     assert b"Compiling" not in runs[1].stderr
+
+
+@Kernel
+def _greedy():
+    def run(part, parts, size, out):
+        out[part] = len(np.empty(size * part))
+
+    return run
+
+
+@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two cores")
+def test_a_failure_in_a_second_thread_is_raised(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    _greedy((), 5, out := np.ones(2), work=10**9)
+    assert out.tolist() == [0, 5]
+    with pytest.raises(MemoryError):
+        _greedy((), 2**59, out, work=10**9)

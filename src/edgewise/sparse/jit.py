@@ -18,6 +18,7 @@ import torch
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
+from edgewise.sparse import spreading
 from edgewise.sparse.eager import eager
 
 # Full fast-math would make `isnan` false, so only fused multiply-adds are allowed.
@@ -43,6 +44,7 @@ class Kernel:
     def __init__(self, specialise: Callable[..., Callable[..., None]]) -> None:
         self._specialise = specialise
         self._builds: dict[tuple[Any, ...], Any] = {}
+        self._spreads: dict[tuple[Any, ...], Callable[..., None]] = {}
 
     @eager
     def __call__(self, constants: tuple[int, ...], *args: Any, work: int = 0) -> None:
@@ -57,28 +59,55 @@ class Kernel:
         if parts > 1 and _pool.lock.acquire(blocking=False):
             try:
                 _pool.resize(parts)
-                self._build(key, parallel=True)(parts, tuple(arrays))
+                self._spread(key, arrays)(parts, tuple(arrays))
             finally:
                 _pool.lock.release()
         else:
-            self._build(key, parallel=False)(0, 1, *arrays)
+            self._build(key)(0, 1, *arrays)
 
-    def _build(self, key: tuple[Any, ...], parallel: bool) -> Any:
-        if (build := self._builds.get((parallel, key))) is None:
-            loop: Any = self._specialise(*key[0])
-            if parallel:
-                scope = {**globals(), "_share": self._build(key, parallel=False)}
-                loop = FunctionType(_spread.__code__, scope)
-            # Numba names a cache entry after the function and notices edits to its own file alone. A
-            # name per build and source keeps entries fresh, and apart when processes compile together.
-            identity = repr((key, parallel, _source_digest(self._specialise.__code__.co_filename)))
-            loop.__qualname__ = (
-                f"{self._specialise.__name__}_{hashlib.sha1(identity.encode()).hexdigest()[:16]}"
-            )
-            build = self._builds[parallel, key] = numba.njit(loop, parallel=parallel, **_OPTIONS)
-            with contextlib.suppress(RuntimeError):  # no folder is writable
-                build._cache = _Cache(loop)
+    def _build(self, key: tuple[Any, ...]) -> Any:
+        if (build := self._builds.get(key)) is None:
+            build = self._builds[key] = _compiled(self._specialise(*key[0]), self._specialise.__name__, key)
         return build
+
+    def _spread(self, key: tuple[Any, ...], arrays: list[Any]) -> Callable[..., None]:
+        """An address serves arguments of exactly one type, which includes the arrays' layouts."""
+        exact = key, *[a.flags.num for a in arrays if type(a) is np.ndarray]
+        if (found := self._spreads.get(exact)) is None:
+            kinds = tuple(map(numba.typeof, (0, 1, *arrays)))
+            loop = spreading.address(self._build(key), kinds)
+            found = self._spreads[exact] = functools.partial(_spreader(kinds), _launcher(), loop)
+        return found
+
+
+def _compiled(function: Any, name: str, key: Any = None, parallel: bool = False) -> Any:
+    # Numba names a cache entry after the function and notices edits to its own file alone. A
+    # name per build and source keeps entries fresh, and apart when processes compile together.
+    identity = repr((key, _source_digest(function.__code__.co_filename)))
+    function.__qualname__ = f"{name}_{hashlib.sha1(identity.encode()).hexdigest()[:16]}"
+    build: Any = numba.njit(function, parallel=parallel, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        build._cache = _Cache(function)
+    return build
+
+
+@functools.cache
+def _spreader(kinds: tuple[Any, ...]) -> Any:
+    """`spread` for these arguments and no others, since a call by address converts none."""
+    build = _compiled(FunctionType(spreading.spread.__code__, vars(spreading)), "spread", kinds)
+    build.compile((*spreading.LAUNCH, numba.types.BaseTuple.from_types(kinds[2:])))
+    build.disable_compile()
+    return build
+
+
+@functools.cache
+def _launch() -> Any:
+    """Kept, since its machine code lives only as long as it does."""
+    return _compiled(spreading.launch, "launch", parallel=True)
+
+
+def _launcher() -> int:
+    return spreading.address(_launch(), spreading.LAUNCH)
 
 
 class _Cache(caching.FunctionCache):
@@ -91,14 +120,6 @@ class _Cache(caching.FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         """Numba's own hashes a closure's contents, and a helper among them hashes anew in each process."""
         return signature, codegen.magic_tuple()
-
-
-_share: Any = None
-
-
-def _spread(parts: int, arrays: tuple[Any, ...]) -> None:
-    for part in numba.prange(parts):
-        _share(np.int64(part), parts, *arrays)
 
 
 @helper
