@@ -78,7 +78,9 @@ def test_a_gradient_that_is_passed_on_is_never_added_onto():
 def test_a_large_bias_costs_the_gradients_of_attention_no_digits():
     edges, h, a = random_edges(30, 30, 90), normal(30, 6).requires_grad_(), normal(2, 1, 6).requires_grad_()
     outs = [attend_additively(edges, h, a, 0.0, normal(6) * size) for size in (0, 1e12)]
-    assert_close(*(torch.autograd.grad(out, (h, a), normal(30, 6, seed=2)) for out in outs))
+    outs += [attend_additively(edges, h, a, 0.0, h.new_full((6,), size), Rectifier()) for size in (5, 1e12)]
+    first, *others = (torch.autograd.grad(out, (h, a), normal(30, 6, seed=2)) for out in outs)
+    assert_close(others, [first] * 3)
 
 
 def test_gradients_overflow_in_silence():

@@ -60,7 +60,7 @@ class _Additive(Function):
         (h, a, bias, means, out), (*_, mask, then), edges = ctx.saved_tensors, ctx.given, ctx.edges
         if not torch.is_grad_enabled():
             for_h, for_a, for_bias = backend(h).additive_gradient(
-                *ctx.given, h, a, ctx.ends, means, out, grad
+                *ctx.given, h, a, bias, ctx.ends, means, out, grad
             )
             return None, None, None, for_h, for_a, None if bias is None else for_bias
 

@@ -57,11 +57,13 @@ def additive_ends(h: Any, a: Any, slope: float) -> Ends | None:
 def additive_sums(
     A: Pattern, w: Any, mask: Mask, then: Mask | None, h: Array, a: Array, bias: Any, ends: Ends, keep: bool
 ) -> tuple[Array, Array | None]:
-    """The result and, to `keep` for the gradients, its means, which a large bias would round off.
+    """The result and, to `keep` for the gradients, its means, unless the result will tell them.
 
+    It does where nobody may change it, which is after `then`, and where no large bias rounds them off.
     `w` has each edge's share of its destination's weight, or is None.
     """
     (_, powers, kept, _), out = ends, empty((A.n_dst, h.shape[1]), h.dtype)
+    keep = keep and (then is None or _dwarfs(bias, h))
     means = empty(out.shape, h.dtype) if keep else out[:0]
     constants, (h, _, bias, *rows) = _grouped(h, a, _or_zeros(bias, a.size // 2, h), means, out)
     edges = A.indptr, A.src, _or_zeros(w, 0, h), *mask
@@ -78,22 +80,24 @@ def additive_gradient(
     then: Mask | None,
     h: Array,
     a: Array,
+    bias: Any,
     ends: Ends,
-    means: Array,
-    out: Array | None,
+    means: Any,
+    out: Any,
     grad: Array,
 ) -> tuple[Array, ...]:
     """The gradients of `h`, `a` and the bias, given that of the result. Only `then` needs the result."""
     (keys, powers, kept, slope), width, for_h = ends, h.shape[1], empty(h.shape, h.dtype)
-    out = means if out is None else out
-    constants, (h, vectors, means, out, grad, rows) = _grouped(h, a, means, out, grad, for_h)
+    # The means are `told × unscale − added`.
+    told, unscale, bias = (out, 1 - then.p, bias) if then and means is None else (means, 1.0, None)
+    given = told, _or_zeros(bias, width, h), told if out is None else out, grad, for_h
+    constants, (h, vectors, told, added, out, grad, rows) = _grouped(h, a, *given)
     for_bias, for_a = (
         np.empty((-(-n // _ROWS), k * width), h.dtype) for n, k in ((A.n_dst, 1), (A.n_src, 2))
     )
     gated, scale = (grad, 0.0) if then is None else (empty(grad.shape, h.dtype), then.scale)
-    _receive(
-        constants, grad, out, means, scale, gated, kept, for_bias.reshape(-1, h.shape[1]), work=4 * h.size
-    )
+    received = grad, out, scale, told, unscale, added, gated, kept, for_bias.reshape(-1, h.shape[1])
+    _receive(constants, *received, work=4 * h.size)
 
     (back, order), for_keys = A.transposed(), empty(keys.shape, h.dtype)
     for_scores = empty((A.n_edges * constants[2], keys.shape[1]), h.dtype)
@@ -102,6 +106,11 @@ def additive_gradient(
     found = A.indptr, for_scores, for_keys, h, vectors
     _finish(constants, *found, rows, for_a.reshape(-1, h.shape[1]), work=4 * h.size + 8 * A.n_edges)
     return for_h, column_sums(for_a).reshape(a.shape), column_sums(for_bias)
+
+
+def _dwarfs(bias: Array | None, h: Array) -> bool:
+    """Whether the bias is far larger than the rows, going by some of them."""
+    return bias is not None and not np.abs(bias).max() <= 16 * np.abs(h[:: len(h) // 16 + 1]).mean()
 
 
 def _grouped(h: Array, a: Array, *others: Array) -> tuple[tuple[int, int, int], list[Array]]:
@@ -235,8 +244,10 @@ def _receive(lanes: int, heads: int, groups: int) -> Callable[..., None]:
         parts: int,
         grad: Array,
         out: Array,
-        means: Array,
         scale: float,
+        told: Array,
+        unscale: float,
+        added: Array,
         gated: Array,
         kept: Array,
         for_bias: Array,
@@ -252,7 +263,8 @@ def _receive(lanes: int, heads: int, groups: int) -> Callable[..., None]:
                         row = where(load(lanes, out, i, 0) == 0, 0, row * scale)
                         store(row, gated, i, 0)
                     total += row
-                    write(sums(row * load(lanes, means, i, 0), heads), kept, i, MEAN)
+                    mean = load(lanes, told, i, 0) * unscale - load(lanes, added, g, 0)
+                    write(sums(row * mean, heads), kept, i, MEAN)
                 store(total, for_bias, piece * groups + g, 0)
 
     return run
