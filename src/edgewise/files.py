@@ -35,7 +35,7 @@ def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> Non
     """Refuse, before any long work, a path where no file, or no `folder` of files, can be written."""
     target = Path(os.path.realpath(path))
     try:
-        nearest = next(each for each in (target, *target.parents) if each.exists())
+        nearest = next(each for each in (target, *target.parents) if _exists(each))
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     if nearest == target and not folder:
@@ -44,6 +44,13 @@ def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> Non
         nearest = target.parent
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write to.")
+
+
+def _exists(path: Path) -> bool:
+    """`Path.exists`, which from Python 3.14 would hide such errors as a name that is too long."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return bool(path.stat())
+    return False
 
 
 def clear_leftovers(path: Path) -> None:

@@ -147,7 +147,9 @@ class Network(nn.Module):
         """The readings and their gaps with a row for each step of the body, and one for each window."""
         early = self.patch * self.body.steps - batch.changes.shape[2]
         parts = (pad(x, (early, 0)) if early else x for x in (batch.changes.clamp(-_FAR, _FAR), batch.gaps))
-        return *(part.view(-1, self.patch) for part in parts), batch.context.clamp(-_FAR, _FAR).flatten(0, 1)
+        return *(part.reshape(-1, self.patch) for part in parts), batch.context.clamp(-_FAR, _FAR).flatten(
+            0, 1
+        )
 
 
 def spaced(origins: Tensor, most: int) -> Tensor:
