@@ -12,7 +12,7 @@ from edgewise.sparse.attend import attend
 from edgewise.sparse.checks import as_features
 from edgewise.sparse.dropout import Rectifier, dropout, rectified
 from edgewise.sparse.linear import linear
-from graphs import normal, random_edges
+from graphs import dense, normal, random_edges
 
 
 def derivatives(function, inputs):
@@ -56,14 +56,13 @@ def test_attention_to_a_hub_and_with_heads_wider_than_a_vector():
 )
 def test_a_sum_of_mapped_rows_beside_their_own(sparse, n_dst, n_edges, biased):
     edges, x = random_edges(200, n_dst, n_edges, weighted=True), normal(200, 5).relu()
-    dense = x.new_zeros(n_dst, 200).index_put_((edges.dst, edges.src), edges.weight, accumulate=True)
     W, V, onto = inputs = [normal(5, 3), normal(5, 3, seed=2), normal(*[n_dst] * (not biased), 3)]
     inputs = [each.requires_grad_() for each in inputs + [x] * (not sparse)]
     given = as_features(x.to_sparse_coo()) if sparse else x
     around = {"sums": edges.matrix, "then": Rectifier(0.3)}
     joined = derivatives(lambda: linear(given, W, onto, beside=(edges.dst_rows(given), V), **around), inputs)
     assert "Affine" in joined[0].grad_fn.name()
-    apart = derivatives(lambda: dropout(onto + dense @ x @ W + x[:n_dst] @ V, 0.3, relu=True), inputs)
+    apart = derivatives(lambda: dropout(onto + dense(edges) @ x @ W + x[:n_dst] @ V, 0.3, relu=True), inputs)
     assert_close(joined, apart)
 
 

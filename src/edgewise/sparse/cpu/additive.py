@@ -110,7 +110,8 @@ def additive_gradient(
 
 def _dwarfs(bias: Array | None, h: Array) -> bool:
     """Whether the bias is far larger than the rows, going by some of them."""
-    return bias is not None and not np.abs(bias).max() <= 16 * np.abs(h[:: len(h) // 16 + 1]).mean()
+    some = h[:: len(h) // 16 + 1]
+    return bias is not None and not float(np.vdot(bias, bias)) * len(some) <= 64 * float(np.vdot(some, some))
 
 
 def _grouped(h: Array, a: Array, *others: Array) -> tuple[tuple[int, int, int], list[Array]]:
