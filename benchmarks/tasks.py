@@ -24,7 +24,6 @@ from racing import Entrant, Field
 from workloads import write_tables
 
 SIZES = {"small": scaled(2000, 400), "large": scaled(50_000, 800)}  # nodes
-LONG = 5000  # milliseconds, from which a task runs just once in Python
 
 
 class Files(NamedTuple):
@@ -169,8 +168,8 @@ def main(words, scratch):
             with chdir(scratch / size):
                 if verb in ("predict", "explain") and not Path(f"{task}.ew").exists():
                     ROWS[f"fit {task}"][1]()
-                first = timed_once(python)  # which may import and compile
-                times = {"edgewise": timed_once(python) if first["ms"] < LONG else first}
+                python()  # which may import and compile
+                times = {"edgewise": timed_once(python)}
                 times["edgewise, command"] = timed_once(partial(run_command, command))
                 record("tasks", f"{name}, {size}", times | (peers(Path.cwd()) if name == "fit node" else {}))
 

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -22,13 +22,16 @@ def read(data: bytes) -> tuple[pl.DataFrame, pl.Series]:
     """The cells, and the line or position of each record."""
     records, frames, rows = _records(data), [], list[int]()
     seen: set[str] = set()
-    while batch := [(row, dict(_flat(record, row))) for row, record in islice(records, BATCH)]:
-        names = dict.fromkeys(name for _, record in batch for name in record)
+    while batch := list(islice(records, BATCH)):
+        objects = [record for _, record in batch]
+        if not _are_flat(objects):
+            objects = [dict(_flat(record, row)) for row, record in batch]
+        names = dict.fromkeys(chain.from_iterable(objects))
         rows += [row for row, _ in batch]
         seen.update(names)
         check_width(len(seen))
         check_cells(len(rows), len(seen), len(data) // 10)
-        frames.append(pl.DataFrame({name: _column([r.get(name) for _, r in batch]) for name in names}))
+        frames.append(pl.DataFrame({name: _column([r.get(name) for r in objects]) for name in names}))
     lists = {column.name for frame in frames for column in frame if column.dtype == pl.List}
     frames = [
         frame.cast({name: pl.List(pl.String) for name in lists & set(frame.columns)}) for frame in frames
@@ -57,6 +60,14 @@ def _decoded(text: str, line: int) -> Any:
         ) from error
 
 
+def _are_flat(records: list[Any]) -> bool:
+    """Whether `_flat` would leave them all as they are."""
+    if set(map(type, records)) != {dict} or not all(records):
+        return False
+    kinds = set(map(type, chain.from_iterable(map(dict.values, records))))
+    return dict not in kinds and all(name == name.strip() for name in set(chain.from_iterable(records)))
+
+
 def _flat(record: Any, row: int, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Nested objects as `outer.inner` columns. A record that is a list has numbered columns."""
     if isinstance(record, list):
@@ -71,8 +82,8 @@ def _flat(record: Any, row: int, prefix: str = "", depth: int = 0) -> Iterator[t
 
 
 def _column(values: list[Any]) -> pl.Series:
-    if not any(isinstance(value, list) for value in values):
-        return pl.Series([_text(value) for value in values], dtype=pl.String)
+    if list not in (kinds := set(map(type, values))):
+        return pl.Series(list(map(_text, values)) if bool in kinds else values, dtype=pl.String)
     lists = [None if v is None else [_text(i) for i in (v if isinstance(v, list) else [v])] for v in values]
     return pl.Series(lists, dtype=pl.List(pl.String))
 
