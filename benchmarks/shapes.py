@@ -128,15 +128,25 @@ def measure(field, workload, compiled=False):
     graph, row = workload.split(", ")
     weigh = graph in HUGE and field.threads > 1
     times = field.race(entrants(graph, row, compiled), job(graph, row), *pace(graph, row), weigh)
+    if compiled:
+        times = no_higher(earlier()[workload, field.threads][1], times)
     record("shapes", workload, times, TARGETS.get(workload, FLOORS.get(row)), field.threads)
+
+
+def no_higher(first, second):
+    """Only narrow margins are timed twice, so keeping a second run that came out better would flatter."""
+    added = {name: time for name, time in second.items() if "compiled" in name}
+    return second if gain(second) <= gain(first) else first | added
+
+
+def earlier():
+    return recorded(Path(RESULTS or HERE / "results", "shapes.csv"))
 
 
 def not_yet_compiled(workloads, threads):
     margins = {
         workload: gain(times) / (target or 1)
-        for (workload, count), (target, times) in recorded(
-            Path(RESULTS or HERE / "results", "shapes.csv")
-        ).items()
+        for (workload, count), (target, times) in earlier().items()
         if count == threads and workload in workloads and gain(times) and "compiled" not in "".join(times)
     }
     return sorted(margins, key=margins.get)
