@@ -24,7 +24,8 @@ PYTHONS = {
 }
 # glibc then keeps freed pages, which spares a library the cost of touching fresh ones.
 KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
-RESULTS, SCALE = os.environ.get("BENCH_RESULTS"), float(os.environ.get("BENCH_SCALE", "1"))
+RESULTS = (_folder := os.environ.get("BENCH_RESULTS")) and Path(_folder).resolve()  # scripts change folder
+SCALE = float(os.environ.get("BENCH_SCALE", "1"))
 FEW_EPOCHS = {"epochs": 2} if SCALE < 1 else {}
 COLUMNS = "workload", "threads", "target", "contender", "ms", "gb"
 
